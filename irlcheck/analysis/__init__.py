@@ -4,7 +4,7 @@ A function of an `Analysis` gives a fact. It raises `Missing` if the spec lacks 
 computation has no trustworthy answer; `attempt` turns either into the value `Unknown`.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -21,6 +21,11 @@ Fact = TypeVar("Fact")
 
 class Missing(Exception):
     """The spec lacks an input. The message names the key that would supply it."""
+
+    @staticmethod
+    def among(inputs: Mapping[str, object]) -> "Missing":
+        """Those that are None."""
+        return Missing(" and ".join(key for key, value in inputs.items() if value is None))
 
 
 class Analysis:

@@ -60,6 +60,14 @@ class Setting:
     def solvable(self) -> Mdp:
         return dynamics.solvable(self.analysis, Mdp(self.mdp.transitions, _ANY_DISCOUNT, self.mdp.available))
 
+    def flow(self, reward: Array) -> Array:
+        with np.errstate(invalid="ignore"):
+            return self.scale * reward + self.shift
+
+    def solve(self, reward: Array) -> Solution:
+        """At the stated discount and terminal value."""
+        return behaviour.solver_for(self.analysis, self.mdp).solve(self.flow(reward))
+
     def at(self, theta: Array) -> "World":
         if self.last is None or not np.array_equal(theta, self.last.theta):
             self.last = World(self, theta, self.last)
@@ -102,8 +110,7 @@ class World:
 
     @cached_property
     def flow(self) -> Array:
-        with np.errstate(invalid="ignore"):
-            return self.setting.scale * self.setting.rewards.value(self.theta) + self.setting.shift
+        return self.setting.flow(self.setting.rewards.value(self.theta))
 
     @cached_property
     def solution(self) -> Solution:

@@ -10,6 +10,7 @@ from irlcheck.engine import Unsolved
 from irlcheck.engine.mdp import Mdp
 from irlcheck.engine.spectrum import Columns, analyse
 from irlcheck.limits import MAGNITUDE
+from irlcheck.model import Model
 from irlcheck.thresholds import SOLVER_ERROR, rank_tolerance
 
 _STEPS = 50  # of Gauss and Newton's method; under ten are usual
@@ -32,6 +33,14 @@ class Mismatch(NamedTuple):
     size: Array  # of each raw feature
 
 
+def anchor_rows(model: Model, theta: Array) -> Array:
+    """For each anchor: what the flow reward at θ lacks of `anchor_reward`, beside that reward's slopes."""
+    anchors, flow = model.problem.anchor_pairs, named_features(model).flow
+    assert flow.anchor_reward is not None
+    lacking = flow.anchor_reward.array[any_action(anchors)] - flow.value(theta)[anchors]
+    return np.column_stack([lacking, flow.derivatives(theta)[anchors.ravel()]])
+
+
 class Matching:
     """The anchor's reward must be met too, if it is declared; with `any_level`, up to a constant."""
 
@@ -48,7 +57,7 @@ class Matching:
     def at(self, theta: Array) -> Mismatch:
         blocks = [self.block(environment, theta) for environment in range(len(self.targets))]
         if self.features.anchor_reward is not None:
-            blocks.append(self.anchor_rows(theta))
+            blocks.append(self.anchor_block(theta))
         rows, sizes = zip(*blocks, strict=True)
         stacked = np.vstack(rows)
         return Mismatch(theta, stacked[:, 0], stacked[:, 1:], column_norms(np.array(sizes)))
@@ -62,11 +71,8 @@ class Matching:
             raise Unsolved("the utility is undefined at some values of its parameters")
         return dynamics.projection(self.analysis, mdp, pairs).split(raw).visible, column_norms(raw[:, 1:])
 
-    def anchor_rows(self, theta: Array) -> tuple[Array, Array]:
-        anchors, flow = self.analysis.model.problem.anchor_pairs, self.features.flow
-        assert flow.anchor_reward is not None
-        gap = flow.anchor_reward.array[any_action(anchors)] - flow.value(theta)[anchors]
-        raw = self.anchor_weight * np.column_stack([gap, flow.derivatives(theta)[anchors.ravel()]])
+    def anchor_block(self, theta: Array) -> tuple[Array, Array]:
+        raw = self.anchor_weight * anchor_rows(self.analysis.model, theta)
         return raw - raw.mean(axis=0) if self.any_level else raw, column_norms(raw[:, 1:])
 
     def best(self, start: Array, low: Array, high: Array) -> Mismatch:

@@ -8,7 +8,7 @@ from irlcheck.analysis.endings import ending
 from irlcheck.analysis.identifiability.invisible_tables import table_of
 from irlcheck.analysis.recovered.linear_fit import LinearFit, linear_fit
 from irlcheck.analysis.samples.maximum_likelihood import maximum_likelihood
-from irlcheck.arrays import Array
+from irlcheck.arrays import Array, Values
 from irlcheck.model import Model
 from irlcheck.thresholds import EXACT_RESIDUAL
 from irlcheck.unknown import Unknown
@@ -92,10 +92,15 @@ def _anchor_level(analysis: Analysis) -> Array:
     return np.zeros((1, 1)) if known is None else known.array[:, None]
 
 
+def first_reward(model: Model) -> Values | None:
+    """`recovered.reward`, or else the first of the maps."""
+    return next(iter(model.recovered.tables("reward").values()), None)
+
+
 def _recovered_table(analysis: Analysis) -> Array | None:
     model = analysis.model
     recovered = model.recovered
-    if given := recovered.values.get("reward") or next(iter(recovered.rewards.values()), None):
+    if given := first_reward(model):
         return given.array
     if recovered.source == "contrasts":
         return _anchor_level(analysis) + recovered.values["contrasts"].array

@@ -15,6 +15,17 @@ from irlcheck.model.rewards import Features, RewardClass
 DISCOUNT = "β"  # its name as a parameter, where the spec gives it none
 
 
+def discount_name(model: Model) -> str | None:
+    """The parameter that `discount` names."""
+    flow = model.features and model.features.flow
+    return flow.form.discount if isinstance(flow, Utility) else None
+
+
+def discount_is_free(model: Model) -> bool:
+    """Whether β is an entry of θ."""
+    return model.features is not None and discount_name(model) in model.features.names
+
+
 def as_written(analysis: Analysis) -> Model:
     """With flow rewards, and scenarios that keep their own scale and shift."""
     model = analysis.model

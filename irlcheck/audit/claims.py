@@ -11,10 +11,9 @@ from irlcheck.analysis.claims.basis import OPEN_FIGURE, Figure, basis
 from irlcheck.analysis.claims.parameters import Identified, parameter_claims
 from irlcheck.analysis.claims.predictions import Openness, Prediction
 from irlcheck.analysis.claims.scenarios import Outlook, outlooks
-from irlcheck.analysis.discounts.family import discount_name
 from irlcheck.analysis.discounts.whole_set import discount_set
 from irlcheck.analysis.identifiability.identification import identification
-from irlcheck.analysis.variants import normalised_values
+from irlcheck.analysis.variants import discount_is_free, discount_name, normalised_values
 from irlcheck.checks import counterfactual, discount
 from irlcheck.model import Model
 from irlcheck.report import Claim, Result, Status
@@ -42,7 +41,7 @@ def what_can_be_reported(analysis: Analysis, results: list[Result]) -> tuple[lis
     if not claims:
         return [], []
     statuses = {result.id: result.status for result in results}
-    if not model.features or discount_name(model) not in model.features.names or _spans_the_discounts(analysis, claims):
+    if not discount_is_free(model) or _spans_the_discounts(analysis, claims):
         statuses.pop("discount", None)  # nothing here rests on estimating it
     else:
         claims = [_of_the_discount(analysis, each) if each.subject == discount_name(model) else each for each in claims]
@@ -59,7 +58,7 @@ def what_can_be_reported(analysis: Analysis, results: list[Result]) -> tuple[lis
 
 
 def _estimate(analysis: Analysis, claims: list[Claim]) -> list[str]:
-    source = basis(analysis, False).source
+    source = basis(analysis).source
     recovered = analysis.model.recovered
     if source == "table" and recovered.rewards and "reward" not in recovered.values:
         return [f"the map {next(iter(recovered.rewards))}"]
@@ -119,7 +118,7 @@ def _identified(analysis: Analysis, names: tuple[str, ...], row: Identified) -> 
 
 def _otherwise(analysis: Analysis, names: tuple[str, ...], row: Identified) -> str:
     first, *others = np.flatnonzero(row.combination.weights).tolist()
-    found = analysis.attempt(ranges, True)
+    found = analysis.attempt(ranges, normalised_free=True)
     figure = OPEN_FIGURE if others or isinstance(found, Unknown) else found.get(names[first], OPEN_FIGURE)
     return f" (without it, {range_text(figure)})" if figure.is_a_range else ""
 

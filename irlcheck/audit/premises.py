@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from irlcheck.analysis import Analysis
-from irlcheck.analysis.discounts.family import discount_name
 from irlcheck.analysis.recovered.agreements import declarations
 from irlcheck.analysis.samples.panel import coverage
+from irlcheck.analysis.variants import discount_is_free
 from irlcheck.checks import discount, span
 from irlcheck.model import Model
 from irlcheck.report import Result, Status
@@ -18,7 +18,7 @@ _IDENTIFYING = ("shaping", "counterfactual", "method")
 
 
 class Premise(NamedTuple):
-    key: str
+    assumption: str
     refuter: str
     assumed_by: tuple[str, ...]
     is_refuted: Callable[[Analysis], bool]
@@ -38,9 +38,7 @@ def _has_impossible_moves(analysis: Analysis) -> bool:
 
 
 def _has_several_discounts(analysis: Analysis) -> bool:
-    features = analysis.model.features
-    is_free = features is not None and discount_name(analysis.model) in features.names
-    return is_free and discount.CHECK.verdict(analysis).failed
+    return discount_is_free(analysis.model) and discount.CHECK.verdict(analysis).failed
 
 
 def _undeclared(**changes: Any) -> Callable[[Model], Model]:
@@ -48,11 +46,13 @@ def _undeclared(**changes: Any) -> Callable[[Model], Model]:
 
 
 _PREMISES = (
-    Premise("anchor_reward", "span", _IDENTIFYING, _contradicted("anchor_reward"), _undeclared(anchor_reward=None)),
-    Premise("state_only", "span", _IDENTIFYING, _contradicted("state_only"), _undeclared(state_only=False)),
-    Premise("depends_on", "span", _IDENTIFYING, _contradicted("depends_on"), _undeclared(reads=None, state_only=False)),
-    Premise("transitions", "coverage", ("decomposability", "discount", *_IDENTIFYING), _has_impossible_moves),
-    Premise("discount", "discount", ("counterfactual",), _has_several_discounts),
+    Premise("`anchor_reward`", "span", _IDENTIFYING, _contradicted("anchor_reward"), _undeclared(anchor_reward=None)),
+    Premise("`state_only`", "span", _IDENTIFYING, _contradicted("state_only"), _undeclared(state_only=False)),
+    Premise(
+        "`depends_on`", "span", _IDENTIFYING, _contradicted("depends_on"), _undeclared(reads=None, state_only=False)
+    ),
+    Premise("`transitions`", "coverage", ("decomposability", "discount", *_IDENTIFYING), _has_impossible_moves),
+    Premise("a single discount", "discount", ("counterfactual",), _has_several_discounts),
 )
 
 
@@ -67,7 +67,6 @@ def with_premises_checked(result: Result, check: Check[Any], analysis: Analysis,
         if isinstance(refuted, Unknown) or not refuted:
             continue
         if premise.without is None or not check.verdict(Analysis(premise.without(analysis.model))).passed:
-            assumed = "a single discount" if premise.key == "discount" else f"`{premise.key}`"
-            summary = f"{result.summary} But that assumes {assumed}, which `irlcheck {premise.refuter}` refutes."
-            return replace(result, status=Status.WARN, summary=summary)
+            caveat = f"But that assumes {premise.assumption}, which `irlcheck {premise.refuter}` refutes."
+            return replace(result, status=Status.WARN, summary=f"{result.summary} {caveat}")
     return result

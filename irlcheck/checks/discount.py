@@ -1,8 +1,9 @@
 """Does behaviour identify β: at which discounts can the reward class produce it?"""
 
-from irlcheck.analysis import Analysis, named_features
-from irlcheck.analysis.discounts.family import DiscountSet, discount_name
+from irlcheck.analysis import Analysis
+from irlcheck.analysis.discounts.family import DiscountSet
 from irlcheck.analysis.discounts.whole_set import discount_set
+from irlcheck.analysis.variants import discount_is_free, discount_name
 from irlcheck.model import Model
 from irlcheck.model.gate import Gate
 from irlcheck.model.parameters import Utility
@@ -11,7 +12,7 @@ from irlcheck.thresholds import CONFIDENCE
 from irlcheck.unknown import Unknown
 from irlcheck.verdict import Check, Verdict
 from irlcheck.wording import discounts as say
-from irlcheck.wording.phrases import MORE_DIGITS, MORE_MOVES, listing, number
+from irlcheck.wording.phrases import MORE_DIGITS, MORE_MOVES, SEE_EVERY_PAIR, listing, number
 
 
 def is_in_question(model: Model) -> bool:
@@ -68,7 +69,7 @@ def _of_panel(model: Model, facts: DiscountSet, verdict: Verdict) -> tuple[str, 
         return f"The data bound β on one side only: {found}.", Finding(cause, fix=fix)
     if verdict["rests on unseen moves"]:
         cause = "The moves that were seen follow no simple rule, and another guess at the unseen ones gives another β."
-        finding = Finding(cause, fix="Give the transitions, or pool states until every pair is seen.")
+        finding = Finding(cause, fix=SEE_EVERY_PAIR)
         return f"The discount depends on moves that were never seen. By one guess, {found}.", finding
     return f"The data bound β on both sides: {found}.", None
 
@@ -99,8 +100,9 @@ def _of_exact(model: Model, facts: DiscountSet, verdict: Verdict) -> tuple[str, 
 
 
 def excuse(analysis: Analysis) -> str:
-    is_free = discount_name(analysis.model) in named_features(analysis.model).names
-    return "" if is_free else "The discount is `normalised`, so the spec makes no claim about it."
+    if discount_is_free(analysis.model):
+        return ""
+    return "The discount is `normalised`, so the spec makes no claim about it."
 
 
 CHECK = Check("discount", discount_set, judge, explain, excuse)

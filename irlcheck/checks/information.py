@@ -9,7 +9,7 @@ from irlcheck.thresholds import CONFIDENCE, LOPSIDED, STAND_IN_SHIFT
 from irlcheck.unknown import Unknown
 from irlcheck.verdict import Check, Verdict
 from irlcheck.wording import information as say
-from irlcheck.wording.phrases import count, first_findings, listing, number, sentences
+from irlcheck.wording.phrases import SEE_EVERY_PAIR, count, first_findings, listing, number, sentences
 
 
 def judge(facts: Information, gate: Gate) -> Verdict:
@@ -98,7 +98,7 @@ def _reservations(names: tuple[str, ...], facts: Information, verdict: Verdict) 
             Finding(
                 "The moves that were seen follow no simple rule, so the unseen ones can only be guessed.",
                 f"Ruling those pairs out moves the estimate by {number(facts.stand_ins_move, 2)} standard errors.",
-                "Give the transitions, or pool states until every pair is seen.",
+                SEE_EVERY_PAIR,
                 ("transitions",),
             )
         )

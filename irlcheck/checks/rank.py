@@ -3,7 +3,7 @@
 import numpy as np
 
 from irlcheck.analysis import Analysis, named_features
-from irlcheck.analysis.claims.combinations import plain
+from irlcheck.analysis.identifiability.combinations import plain
 from irlcheck.analysis.identifiability.contrasts import ContrastRank, contrast_rank
 from irlcheck.arrays import Array
 from irlcheck.checks import shaping

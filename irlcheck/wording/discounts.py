@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from irlcheck.analysis.discounts.family import DiscountSet, Fit, discount_name, plainest
+from irlcheck.analysis.discounts.family import DiscountFit, DiscountSet, plainest
 from irlcheck.analysis.discounts.whole_set import produces_any_policy
 from irlcheck.analysis.samples.information import critical_root
+from irlcheck.analysis.variants import discount_name
 from irlcheck.engine.sweep import Piece
 from irlcheck.model import Model
 from irlcheck.report import Chart, Sweep
@@ -81,7 +82,7 @@ def cause(model: Model, facts: DiscountSet) -> str:
     return "Other rewards in the class make up for a change in β."
 
 
-def _point(fit: Fit) -> str:
+def _point(fit: DiscountFit) -> str:
     theta = listing((f"{name} = {number(each, _AS_IT_IS)}" for name, each in fit.theta.items()), most=WITNESSED)
     return f"β = {number(fit.discount, _AS_IT_IS)}" + (f" with {theta}" if 0 < len(fit.theta) <= WITNESSED else "")
 
@@ -165,7 +166,7 @@ def details(model: Model, facts: DiscountSet) -> dict[str, Any]:
     }
 
 
-def _fit_details(model: Model, fit: Fit) -> dict[str, Any]:
+def _fit_details(model: Model, fit: DiscountFit) -> dict[str, Any]:
     if model.features:
         return {"discount": fit.discount, "theta": fit.theta}
     return {

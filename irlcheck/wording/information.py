@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from irlcheck.analysis.samples.information import Information, Profile, Quantity, critical_root
-from irlcheck.arrays import in_digits
+from irlcheck.analysis.samples.information import Information, Quantity, Sides, Weakest, critical_root
+from irlcheck.arrays import Array, in_digits
 from irlcheck.engine.existence import Cone
 from irlcheck.report import Chart, Curve, Finding
 from irlcheck.thresholds import LOPSIDED
@@ -70,12 +70,12 @@ def details(names: tuple[str, ...], facts: Information) -> dict[str, Any]:
     }
 
 
-def _entry(names: tuple[str, ...], quantity: Any) -> dict[str, Any]:
+def _entry(names: tuple[str, ...], quantity: Quantity | Weakest) -> dict[str, Any]:
     weights = nonzero_by_name(names, quantity.weights)
     return {"weights": weights, "value": quantity.value, "standard_error": quantity.standard_error}
 
 
-def _unit(cone: Cone) -> Any:
+def _unit(cone: Cone) -> Array:
     return cone.direction / np.abs(cone.direction).max()
 
 
@@ -157,7 +157,7 @@ def notes(names: tuple[str, ...], facts: Information) -> list[str]:
 
 def charts(names: tuple[str, ...], facts: Information) -> list[Chart]:
     uncertain = [each for each in facts.quantities if each.standard_error > 0]
-    uncertain.sort(key=lambda each: not isinstance(each.profile, Profile))
+    uncertain.sort(key=lambda each: not isinstance(each.profile, Sides))
     return [_curve(quantity_name(names, each), each) for each in uncertain[:_CHARTS]]
 
 
@@ -165,7 +165,7 @@ def _curve(name: str, quantity: Quantity) -> Curve:
     cutoff = critical_root() * quantity.inflation
     distances, roots = [-quantity.half_width, 0, quantity.half_width], [-cutoff, 0, cutoff]
     title = f"Likelihood of {name} (quadratic approximation)"
-    if isinstance(quantity.profile, Profile):
+    if isinstance(quantity.profile, Sides):
         below, above = quantity.profile
         distances = [-distance for distance in below.distances[:0:-1]] + above.distances
         roots = [-root for root in below.roots[:0:-1]] + above.roots

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from irlcheck.analysis.claims.combinations import Combination
+from irlcheck.analysis.identifiability.combinations import Combination
 from irlcheck.arrays import Array
 from irlcheck.engine.spectrum import Dependencies, Spectrum
 from irlcheck.model import Model

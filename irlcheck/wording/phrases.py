@@ -11,6 +11,7 @@ from irlcheck.unknown import Unknown
 LISTED = 5  # items of a list in a sentence
 _FINDINGS = 10  # of one kind
 MORE_MOVES = "give the transitions, or estimate them from more moves or on fewer states"
+SEE_EVERY_PAIR = "Give the transitions, or pool states until every pair is seen."
 MORE_DIGITS = "The values seem cut to a few digits, and that alone could be the cause: export them at full precision."
 
 
@@ -66,6 +67,7 @@ def sentences(*parts: str) -> str:
 
 
 def first_findings(findings: Iterable[Finding], total: int) -> list[Finding]:
+    """Those past the first few are only counted, and never built."""
     shown = list(islice(findings, _FINDINGS))
     if total > len(shown):
         shown.append(Finding(f"{total - len(shown):,} more findings like these are cut; the JSON details name all."))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from irlcheck.analysis.variants import discount_is_free
 from irlcheck.model import Model
 from irlcheck.model.parameters import Form
 from irlcheck.model.stacked import stated_space
@@ -42,8 +43,7 @@ def discount_text(model: Model) -> str:
     if not known:
         return ""
     text = f"β = {known[0]:.10g}" + (f" to {known[-1]:.10g}" if len(known) > 1 else "")
-    free = model.features is not None and Form.of(model.features).discount in model.features.names
-    return f"{text} (free)" if free else text
+    return f"{text} (free)" if discount_is_free(model) else text
 
 
 def _evidence(model: Model) -> list[str]:

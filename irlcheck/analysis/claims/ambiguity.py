@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from irlcheck.analysis import Analysis, named_features, once
-from irlcheck.analysis.claims.basis import OPEN_FIGURE, Figure, basis
-from irlcheck.analysis.claims.combinations import Combination, identified_combinations, unmoved
+from irlcheck.analysis.claims.basis import OPEN_FIGURE, Figure, basis, freed_basis
 from irlcheck.analysis.claims.identified_set import Twin, identified_set
 from irlcheck.analysis.claims.least_repair import least_sets, row_space
+from irlcheck.analysis.identifiability.combinations import Combination, identified_combinations, unmoved
 from irlcheck.analysis.identifiability.identification import Identification, identification
 from irlcheck.analysis.identifiability.invisible_parameters import invisible_directions, reachable_spectrum, reportable
 from irlcheck.analysis.identifiability.locality import at_a_regular_point
@@ -19,14 +19,14 @@ from irlcheck.unknown import Truth, Unknown
 
 
 @once
-def ranges(analysis: Analysis, normalised_free: bool) -> dict[str, Figure]:
+def ranges(analysis: Analysis, *, normalised_free: bool = False) -> dict[str, Figure]:
     """Of each parameter. Where no bound confines an open one, that needs no estimate, and the rest are left out."""
     wider = freed(analysis) if normalised_free else analysis
     features = named_features(wider.model)
     moved = reportable(wider).unidentified
     if not np.isfinite(features.bounds)[:, moved].any():
         return {features.names[k]: OPEN_FIGURE for k in np.flatnonzero(moved).tolist()}
-    start = basis(analysis, normalised_free)
+    start = freed_basis(analysis) if normalised_free else basis(analysis)
     if start.source is None:
         return {}
     return {name: start.figure(start.fitting.of_parameter(k)) for k, name in enumerate(features.names)}
@@ -98,7 +98,7 @@ def ambiguity(analysis: Analysis) -> Ambiguity:
         found,
         identified_combinations(analysis) if null.pivots else [],
         least_sets(null, found.parameters.reachable.size) if null.pivots else [],
-        analysis.attempt(ranges, False),
+        analysis.attempt(ranges),
         analysis.attempt(normalisation),
         None if named_features(analysis.model).is_linear else analysis.attempt(_locality),
     )

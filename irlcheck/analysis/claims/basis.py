@@ -11,18 +11,17 @@ from irlcheck.analysis.behaviour import Candidate
 from irlcheck.analysis.claims.identified_set import End, IdentifiedSet, Range, identified_set
 from irlcheck.analysis.identifiability.identification import identification
 from irlcheck.analysis.identifiability.invisible_parameters import reachable_spectrum, reportable
+from irlcheck.analysis.plane import Plane, onto_anchor
 from irlcheck.analysis.recovered.agreements import flow_at
 from irlcheck.analysis.recovered.equations import anchor_gap
 from irlcheck.analysis.recovered.linear_fit import LinearFit
-from irlcheck.analysis.reference import fit_if_any, reference, reference_or_zero
+from irlcheck.analysis.reference import first_reward, fit_if_any, reference, reference_or_zero
 from irlcheck.analysis.samples.information import critical_root
 from irlcheck.analysis.samples.maximum_likelihood import as_the_panel_sees_it, maximum_likelihood, precision
 from irlcheck.analysis.variants import freed, moved_to, normalised_values
-from irlcheck.arrays import Array, any_action, column_norms
-from irlcheck.engine.fit import Weights, fit
-from irlcheck.model import Model
+from irlcheck.arrays import Array, column_norms
 from irlcheck.model.rewards import Features
-from irlcheck.thresholds import EXACT_RESIDUAL, rank_tolerance
+from irlcheck.thresholds import EXACT_RESIDUAL
 from irlcheck.unknown import Unknown
 
 Source = Literal["theta", "fitted", "likelihood", "values", "table"]
@@ -69,7 +68,9 @@ class Basis:
     def covariance(self) -> Array | None:
         """Of the estimate, if there is a panel. A normalised parameter has none."""
         found = self.fitted.attempt(precision)
-        if isinstance(found, Unknown) or self.reward.theta is None or not _panel_suffices(self.fitted):
+        if isinstance(found, Unknown) or self.reward.theta is None:
+            return None
+        if not maximum_likelihood(self.fitted).is_finite or _rests_on_absent_data(self.fitted):
             return None
         return np.pad(found.total, (0, len(self.reward.theta) - len(found.total)))
 
@@ -100,15 +101,22 @@ class Basis:
 
 
 @once
-def basis(analysis: Analysis, normalised_free: bool) -> Basis:
+def basis(analysis: Analysis) -> Basis:
     reward, source = _estimate(analysis)
-    return _basis(analysis, normalised_free, reward, None if _rests_on_absent_data(analysis) else source)
+    return Basis(analysis, _with_origin(analysis, reward), reward, None if _rests_on_absent_data(analysis) else source)
+
+
+@once
+def freed_basis(analysis: Analysis) -> Basis:
+    """With the normalised parameters free."""
+    held = basis(analysis)
+    return held if freed(analysis) is analysis else _freed(analysis, held.reward, held.source)
 
 
 @once
 def likeliest_basis(analysis: Analysis) -> Basis:
     """At θ̂, with the normalised parameters free."""
-    return _basis(analysis, True, maximum_likelihood(analysis).candidate, "likelihood")
+    return _freed(analysis, maximum_likelihood(analysis).candidate, "likelihood")
 
 
 def _rests_on_absent_data(analysis: Analysis) -> bool:
@@ -119,22 +127,23 @@ def _rests_on_absent_data(analysis: Analysis) -> bool:
     return identification(as_the_panel_sees_it(analysis)).invisible > identification(analysis).invisible
 
 
-def _basis(analysis: Analysis, normalised_free: bool, reward: Candidate, source: Source | None) -> Basis:
-    if reward.theta is None:
-        return Basis(analysis, analysis, reward, source)
-    wider = freed(analysis) if normalised_free else analysis
-    theta = reward.theta
-    if wider is not analysis:
-        theta = np.append(theta, [*normalised_values(analysis.model.rewards).values()])
-        reward = Candidate(reward.reward, theta)
-    classes = [wider.model.rewards, *(scenario.rewards for scenario in wider.model.scenarios.values())]
+def _freed(analysis: Analysis, reward: Candidate, source: Source | None) -> Basis:
+    if held := normalised_values(analysis.model.rewards):
+        assert reward.theta is not None
+        reward = Candidate(reward.reward, np.append(reward.theta, [*held.values()]))
+    return Basis(analysis, _with_origin(freed(analysis), reward), reward, source)
+
+
+def _with_origin(analysis: Analysis, reward: Candidate) -> Analysis:
+    """With every class's derivatives at the reward's θ."""
+    model = analysis.model
+    classes = [model.rewards, *(scenario.rewards for scenario in model.scenarios.values())]
     curved = [each for each in classes if isinstance(each, Features) and not each.is_linear]
-    if any((each.origin != theta).any() for each in curved):
-        wider = moved_to(wider, theta)
-    return Basis(analysis, wider, reward, source)
+    if reward.theta is None or all(np.array_equal(each.origin, reward.theta) for each in curved):
+        return analysis
+    return moved_to(analysis, reward.theta)
 
 
-@once
 def _estimate(analysis: Analysis) -> tuple[Candidate, Source | None]:
     model = analysis.model
     found = reference(analysis)
@@ -146,37 +155,23 @@ def _estimate(analysis: Analysis) -> tuple[Candidate, Source | None]:
         return found, "theta"
     fitted = fit_if_any(analysis)
     if fitted and found is fitted.candidate:
-        found, left_open = _on_the_anchor(model, fitted)
+        found, left_open = _on_the_anchor(analysis, fitted)
         return found, "fitted" if _moves_no_choice(analysis, left_open) else None
-    if isinstance(analysis.attempt(maximum_likelihood), Unknown):
+    estimate = analysis.attempt(maximum_likelihood)
+    if isinstance(estimate, Unknown):
         return found, "values" if _values_stand(analysis) else None
-    return found, "likelihood" if _panel_suffices(analysis) else None
+    return found, "likelihood" if estimate.is_finite else None
 
 
-def _panel_suffices(analysis: Analysis) -> bool:
-    """Whether it estimates all that is identified. It may not, if that takes an environment with no data."""
-    found = maximum_likelihood(analysis)
-    if found.maximum.lost.size:
-        return False
-    return not analysis.model.problem.environments or len(found.set_aside.pivots) <= len(reportable(analysis).pivots)
-
-
-def _on_the_anchor(model: Model, fitted: LinearFit) -> tuple[Candidate, Array]:
+def _on_the_anchor(analysis: Analysis, fitted: LinearFit) -> tuple[Candidate, Array]:
     """The fit, with `anchor_reward` settling what it can of the rest, and the directions that are then left open."""
-    features = named_features(model)
+    features = named_features(analysis.model)
     if features.anchor_reward is None or not features.is_linear or not fitted.null.size:
         return fitted.candidate, fitted.null
-    anchors, flow = model.problem.anchor_pairs, features.flow
-    rows = flow.array[anchors].astype(float)
-    tolerance = max(rank_tolerance(features.precision, features.size), EXACT_RESIDUAL)
-    theta, null = fitted.theta, fitted.null
-    for centred in (True, False):  # the level comes last, since the features may have no way to meet it
-        gap = features.anchor_reward.array[any_action(anchors)] - flow.value(theta)[anchors]
-        design = (rows - centred * rows.mean(axis=0)) @ null
-        size = column_norms(flow.array[model.problem.available]) @ np.abs(null)
-        step = fit(design, gap, size, tolerance, Weights(np.ones(len(gap))))
-        theta, null = theta + null @ step.theta, null @ step.null
-    return Candidate.at(features, theta), null
+    plane = Plane(fitted.theta, fitted.null)
+    for any_level in (True, False):  # the level comes last, since the features may have no way to meet it
+        plane = onto_anchor(analysis, plane, any_level=any_level)
+    return Candidate.at(features, plane.origin), plane.basis
 
 
 def _values_stand(analysis: Analysis) -> bool:
@@ -203,7 +198,7 @@ def _table_is_whole(analysis: Analysis) -> bool:
     """Whether what was recovered gives the behaviour in every state that matters."""
     model = analysis.model
     recovered = model.recovered
-    given = recovered.values.get("reward") or next(iter(recovered.rewards.values()), None)
+    given = first_reward(model)
     # Contrasts leave the level in each state open, and a policy the shaping that another environment would reveal.
     partial = recovered.source == "contrasts" or model.problem.environments
     if given is None and partial and model.rewards.anchor_reward is None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from irlcheck.analysis import Analysis, dynamics, named_features
 from irlcheck.analysis.claims.least_repair import row_space
-from irlcheck.analysis.identifiability.invisible_parameters import invisible_directions, reportable
+from irlcheck.analysis.identifiability.invisible_parameters import invisible_directions, reachable_pairs, reportable
 from irlcheck.analysis.matching import Matching, Target
 from irlcheck.arrays import TINY, Array, norm
 from irlcheck.engine import Unsolved
@@ -207,10 +207,10 @@ class IdentifiedSet(ABC):
     @cached_property
     def _matching(self) -> Matching:
         analysis = self.analysis
-        targets = []
-        for mdp in dynamics.every_environment(analysis):
-            pairs = mdp.known & dynamics.reachable(analysis, mdp).available
-            targets.append(Target(mdp, pairs, self.features.under(mdp).value(self.centre)))
+        targets = [
+            Target(mdp, reachable_pairs(analysis, mdp), self.features.under(mdp).value(self.centre))
+            for mdp in dynamics.every_environment(analysis)
+        ]
         return Matching(analysis, targets)
 
     @cached_property

@@ -6,9 +6,9 @@ import numpy as np
 
 from irlcheck.analysis import Analysis, named_features
 from irlcheck.analysis.claims.ambiguity import Normalisation, normalisation, ranges
-from irlcheck.analysis.claims.basis import OPEN_FIGURE, Basis, Figure, basis
-from irlcheck.analysis.claims.combinations import Combination, identified_combinations, plain, unmoved
+from irlcheck.analysis.claims.basis import OPEN_FIGURE, Basis, Figure, basis, freed_basis
 from irlcheck.analysis.claims.identified_set import End
+from irlcheck.analysis.identifiability.combinations import Combination, identified_combinations, plain, unmoved
 from irlcheck.analysis.identifiability.contrasts import contrast_rank
 from irlcheck.analysis.identifiability.identification import weakness
 from irlcheck.analysis.identifiability.invisible_parameters import (
@@ -42,7 +42,7 @@ class ParameterClaims(NamedTuple):
 
 
 def parameter_claims(analysis: Analysis) -> ParameterClaims:
-    start = basis(analysis, False)
+    start = basis(analysis)
     if not analysis.model.problem.has_dynamics:
         return _by_contrasts(analysis, start)
     here = start.analysis
@@ -69,9 +69,9 @@ def parameter_claims(analysis: Analysis) -> ParameterClaims:
 
 def _bounded(analysis: Analysis) -> dict[str, Figure]:
     """The parameters that have an end. Without an estimate, those that will have two, or that span their own bounds."""
-    if found := ranges(analysis, False):
+    if found := ranges(analysis):
         return {name: figure for name, figure in found.items() if figure != OPEN_FIGURE}
-    fitting = basis(analysis, False).fitting
+    fitting = basis(analysis).fitting
     if not fitting.has_bounds:
         return {}
     names = fitting.features.names
@@ -84,7 +84,7 @@ def _bounded(analysis: Analysis) -> dict[str, Figure]:
 
 def _whatever_the_normalisation(analysis: Analysis, weak: Array) -> list[Identified]:
     """The combinations of free and normalised parameters. The latter come last."""
-    start = basis(analysis, True)
+    start = freed_basis(analysis)
     free, local = len(weak), not named_features(start.analysis.model).is_linear
     return [
         Identified(each, _figure(start, each), doubtful=bool(each.weights[:free][weak].any()), local=local)
@@ -123,7 +123,7 @@ def _with_the_panel(analysis: Analysis, rows: list[Identified]) -> list[Identifi
     def measured(row: Identified) -> Identified:
         quantity = quantities.get((row.combination.weights + 0.0).tobytes())
         if quantity is None or not row.combination.is_sum:
-            return row._replace(figure=None, unestimated=True) if found.estimate.maximum.lost.size else row
+            return row if found.estimate.is_finite else row._replace(figure=None, unestimated=True)
         value = quantity.value if row.figure is None else row.figure.low
         error = quantity.standard_error
         return row._replace(figure=Figure(value, value, (error, error), quantity.interval))
@@ -171,9 +171,15 @@ def _by_contrasts(analysis: Analysis, start: Basis) -> ParameterClaims:
         weights = np.zeros(features.size)
         weights[found.used] = each.weights
         whole = each._replace(weights=weights)
-        doubtful = bool(each.weights[weak].any())
-        normalised = not unmoved(weights, shifting)
-        rows.append(Identified(whole, _figure(start, whole), doubtful, False, normalised, not features.is_linear))
+        rows.append(
+            Identified(
+                whole,
+                _figure(start, whole),
+                doubtful=bool(each.weights[weak].any()),
+                normalised=not unmoved(weights, shifting),
+                local=not features.is_linear,
+            )
+        )
     moved = [name for name, lost in zip(found.names, found.dependencies.unidentified, strict=True) if lost]
     unchecked = tuple(name for name, used in zip(features.names, found.used, strict=True) if not used)
     return ParameterClaims(rows, dict.fromkeys(moved), unchecked)

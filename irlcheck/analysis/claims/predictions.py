@@ -46,7 +46,9 @@ def welfare_drift(analysis: Analysis, tomorrow: Tomorrow) -> Drift | None:
 def _along_the_curve(tomorrow: Tomorrow) -> Drift | None:
     fitting = tomorrow.basis.fitting
     for twin in fitting.twins:
-        here, there = (outcomes.change(tomorrow, theta, False).values[0] for theta in (fitting.centre, twin.theta))
+        here, there = (
+            outcomes.change(tomorrow, theta, gradients=False).values[0] for theta in (fitting.centre, twin.theta)
+        )
         if abs(there - here) > THIN_MARGIN * (abs(here) + tomorrow.solver.temperature):
             return Drift(Direction(twin.direction), twin.step, there - here, (fitting.centre, twin.theta))
     return None

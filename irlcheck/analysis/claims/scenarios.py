@@ -6,7 +6,7 @@ import numpy as np
 
 from irlcheck.analysis import Analysis, Missing, once
 from irlcheck.analysis.behaviour import Candidate, PolicyChange, largest_change
-from irlcheck.analysis.claims.basis import Basis, basis, likeliest_basis
+from irlcheck.analysis.claims.basis import Basis, freed_basis, likeliest_basis
 from irlcheck.analysis.claims.exposure import Direction, Exposure
 from irlcheck.analysis.claims.identified_set import FlatSet
 from irlcheck.analysis.claims.predictions import Drift, Openness, Prediction, openness, prediction, welfare_drift
@@ -114,7 +114,7 @@ class Outlooks(NamedTuple):
 def outlooks(analysis: Analysis) -> Outlooks:
     if not analysis.model.scenarios:
         raise Missing("`counterfactuals`")
-    start = basis(analysis, True)
+    start = freed_basis(analysis)
     return Outlooks(start, {name: _outlook(analysis, name, Tomorrow(start, name)) for name in analysis.model.scenarios})
 
 
@@ -128,7 +128,9 @@ def _outlook(analysis: Analysis, name: str, tomorrow: Tomorrow) -> Outlook:
     drift = freed.attempt(welfare_drift, tomorrow) if witness is None else None
     predicted = None
     if tomorrow.basis.source and not isinstance(witness, Unknown):
-        predicted = freed.attempt(_predicted, tomorrow, name, witness is None, witness is None and drift is None)
+        predicted = freed.attempt(
+            _predicted, tomorrow, name, choices=witness is None, welfare=witness is None and drift is None
+        )
     if isinstance(witness, Witness):
         within = freed.attempt(_within_bounds, tomorrow, witness, predicted)
         witness = within if isinstance(within, Witness) else witness
@@ -142,10 +144,10 @@ def _outlook(analysis: Analysis, name: str, tomorrow: Tomorrow) -> Outlook:
         claims=tomorrow.scenario.claims,
         witness=witness,
         drift=drift,
-        open_choices=freed.attempt(openness, tomorrow, False) if choices_move else None,
-        open_welfare=freed.attempt(openness, tomorrow, True) if welfare_moves else None,
+        open_choices=freed.attempt(openness, tomorrow, welfare=False) if choices_move else None,
+        open_welfare=freed.attempt(openness, tomorrow, welfare=True) if welfare_moves else None,
         prediction=predicted,
-        transfer=None if tomorrow.moves_an_average else analysis.attempt(transfer, name),
+        transfer=None if tomorrow.moves_an_average else analysis.attempt(transfer, tomorrow),
         moves_an_average=tomorrow.moves_an_average,
         weakness=weak,
         extrapolation=extrapolation,

@@ -4,12 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irlcheck.analysis import Analysis, behaviour, dynamics, once
+from irlcheck.analysis import Analysis, behaviour, once
 from irlcheck.analysis.behaviour import Candidate, PolicyChange, largest_change
 from irlcheck.analysis.claims.basis import basis
-from irlcheck.analysis.foresight import Foresight
+from irlcheck.analysis.claims.tomorrow import Tomorrow
+from irlcheck.analysis.foresight import Setting
 from irlcheck.analysis.reference import completed
 from irlcheck.arrays import Array
+
+_REWARD = "`reward`"
+_ESTIMATE = "the estimate of θ"
 
 
 class Transfer(NamedTuple):
@@ -21,39 +25,35 @@ class Transfer(NamedTuple):
     today: float  # the largest gap between any two today
 
 
-def transfer(analysis: Analysis, name: str) -> Transfer | None:
+def transfer(analysis: Analysis, tomorrow: Tomorrow) -> Transfer | None:
     """None without two maps, or if the scenario changes features or parameters, which a map cannot follow."""
-    if isinstance(rewards := analysis.model.rewards, Foresight):
-        analysis = rewards.setting.analysis
-    model = analysis.model
-    scenario = model.scenarios[name]
-    maps = _maps(analysis)
-    if len(maps) < 2 or scenario.rewards is not model.rewards:
+    maps, setting = _maps(analysis), tomorrow.setting
+    with_estimate = _REWARD in maps and basis(analysis).source in ("theta", "likelihood")
+    names = [*maps, _ESTIMATE] if with_estimate else list(maps)
+    if len(names) < 2 or setting.rewards is not Setting.today(tomorrow.analysis).rewards:
         return None
-    solver = behaviour.solver_for(analysis, dynamics.in_scenario(analysis, scenario))
-    whole = (completed(model, each.reward) for each in maps.values())
-    with np.errstate(invalid="ignore"):
-        policies = [solver.solve(scenario.reward_scale * each + scenario.reward_shift).policy for each in whole]
-    first, second, change = _furthest_apart(policies, ~solver.mdp.terminal)
-    return Transfer(list(maps)[first], list(maps)[second], change, _gap_today(analysis))
+    policies = [setting.solve(completed(analysis.model, each.reward)).policy for each in maps.values()]
+    if with_estimate:
+        policies.append(tomorrow.solution.policy)
+    first, second, change = _furthest_apart(policies, ~tomorrow.solver.mdp.terminal)
+    return Transfer(names[first], names[second], change, _gap_today(analysis, with_estimate))
 
 
 @once
 def _maps(analysis: Analysis) -> dict[str, Candidate]:
-    """The user's own. One that is given whole is also held against the θ that the outcomes start from."""
+    """The user's own. `reward` takes part if it is whole, and is then held against the estimate too."""
     model = analysis.model
     maps = {name: behaviour.reward_map(analysis, name) for name in model.recovered.rewards}
     reward = model.recovered.values.get("reward")
     if reward is None or np.isnan(reward.array[model.problem.available]).any():
         return maps
-    start = basis(analysis, False)
-    own = {"`reward`": behaviour.recovered_reward(analysis)}
-    return maps | own | ({"the estimate of θ": start.reward} if start.source in ("theta", "likelihood") else {})
+    return maps | {_REWARD: behaviour.recovered_reward(analysis)}
 
 
 @once
-def _gap_today(analysis: Analysis) -> float:
-    policies = [behaviour.solution(analysis, each).policy for each in _maps(analysis).values()]
+def _gap_today(analysis: Analysis, with_estimate: bool) -> float:
+    rewards = [*_maps(analysis).values(), *([basis(analysis).reward] if with_estimate else [])]
+    policies = [behaviour.solution(analysis, each).policy for each in rewards]
     return _furthest_apart(policies, analysis.model.covered_states)[2].size
 
 

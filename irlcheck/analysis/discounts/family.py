@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from irlcheck.analysis import Analysis, Missing, named_features, once
-from irlcheck.analysis.variants import as_written, at_discount
+from irlcheck.analysis.variants import as_written, at_discount, discount_name
 from irlcheck.arrays import Array, in_digits
 from irlcheck.engine import Unsolved
 from irlcheck.engine.sweep import Piece
@@ -25,7 +25,7 @@ _USUAL = 0.9  # where the search starts if the spec states no discount
 Source = Literal["data", "policy", "q", "reward", "parameters", "any"]
 
 
-class Fit(NamedTuple):
+class DiscountFit(NamedTuple):
     """A discount and the best reward at it, in no more digits than it needs."""
 
     discount: float
@@ -39,7 +39,7 @@ class DiscountSet(NamedTuple):
     searched: Piece
     pieces: list[Piece]
     estimate: float | None  # the one β that fits or, with a panel, the likeliest
-    fits: tuple[Fit, ...] = ()  # at two values that fit, or at the only one, or else at the nearest
+    fits: tuple[DiscountFit, ...] = ()  # at two values that fit, or at the only one, or else at the nearest
     curve: tuple[tuple[float, float], ...] = ()  # each β that was tried, with its misfit or its likelihood ratio
     log_likelihoods: tuple[tuple[float, float], ...] = ()
     blurred: bool = False  # the errors of the input may be all that keeps it from being one point
@@ -65,12 +65,6 @@ class DiscountSet(NamedTuple):
     def ends_reached(self) -> list[float]:
         edges = [edge for piece in self.pieces for edge in piece]
         return [end for end in self.searched if any(abs(edge - end) <= DISCOUNT_RESOLUTION for edge in edges)]
-
-
-def discount_name(model: Model) -> str | None:
-    """The parameter that `discount` names."""
-    flow = model.features and model.features.flow
-    return flow.form.discount if isinstance(flow, Utility) else None
 
 
 def searched_range(model: Model) -> Piece:
@@ -114,10 +108,10 @@ class Family:
             starts.insert(0, found[first] + (found[second] - found[first]) * (discount - first) / (second - first))
         return starts
 
-    def fit(self, discount: float, theta: Array, figure: float) -> Fit:
+    def fit(self, discount: float, theta: Array, figure: float) -> DiscountFit:
         named = {} if self.is_table else dict(zip(self.features.names, theta.tolist(), strict=True))
         named.pop(self.name or "", None)
-        return Fit(discount, named, self.features.value(theta), figure)
+        return DiscountFit(discount, named, self.features.value(theta), figure)
 
 
 @once

@@ -7,9 +7,9 @@ import numpy as np
 from irlcheck.analysis import Analysis, Missing, behaviour, dynamics, named_features
 from irlcheck.analysis.behaviour import Candidate
 from irlcheck.analysis.discounts.family import Source, family
+from irlcheck.analysis.plane import searched_plane
 from irlcheck.analysis.recovered.estimates import recoveries
 from irlcheck.analysis.recovered.linear_fit import linear_fit
-from irlcheck.analysis.samples.plane import searched_plane
 from irlcheck.arrays import Array
 from irlcheck.engine import Unsolved
 from irlcheck.engine.bellman import Bellman, soft_maximum

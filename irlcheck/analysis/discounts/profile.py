@@ -5,12 +5,12 @@ from contextlib import suppress
 
 import numpy as np
 
-from irlcheck.analysis import Analysis, Missing, behaviour, named_features, once
-from irlcheck.analysis.discounts.family import Family, Fit, discount_name, family, shortened
+from irlcheck.analysis import Analysis, behaviour, named_features, once
+from irlcheck.analysis.discounts.family import DiscountFit, Family, family, shortened
 from irlcheck.analysis.discounts.noise import Allowance, allowance
-from irlcheck.analysis.samples.panel import choice_counts
-from irlcheck.analysis.samples.plane import flat_tolerance, searched_plane
-from irlcheck.analysis.variants import at_discount
+from irlcheck.analysis.plane import flat_tolerance, searched_plane
+from irlcheck.analysis.samples.panel import choice_counts, require_one_population
+from irlcheck.analysis.variants import at_discount, discount_is_free
 from irlcheck.arrays import Array
 from irlcheck.engine import Unsolved
 from irlcheck.engine.existence import highest_point
@@ -100,7 +100,7 @@ class Profile:
         """ℓ, with what the noise of estimated transitions costs it given back."""
         return self.value(discount) + self.noise(discount).cost
 
-    def fit(self, discount: float) -> Fit:
+    def fit(self, discount: float) -> DiscountFit:
         """In as few digits as leave ℓ as it is."""
         for short, theta in shortened(discount, self.theta(discount)):
             value = self._likelihood(self.members.at(short), short).at(theta).value
@@ -111,14 +111,13 @@ class Profile:
 
 @once
 def discount_profile(analysis: Analysis) -> Profile:
-    if analysis.model.segments:
-        raise Missing("`data` from one population, and not from a mix of `segments`")
+    require_one_population(analysis.model)
     return Profile(family(analysis), choice_counts(analysis))
 
 
 def likeliest_theta(analysis: Analysis) -> Array | None:
     """Over the whole range of the discount, if that is a free parameter."""
-    if discount_name(analysis.model) not in named_features(analysis.model).names:
+    if not discount_is_free(analysis.model):
         return None
     profile = discount_profile(analysis)
     return profile.theta(near_top(profile.value, lambda _: 0.0, profile.grid)[0])

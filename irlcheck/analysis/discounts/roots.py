@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from irlcheck.analysis import Analysis, Missing, behaviour, dynamics, named_features
-from irlcheck.analysis.discounts.family import DiscountSet, Family, Fit, Source, family, shortened, two_within
+from irlcheck.analysis.discounts.family import DiscountFit, DiscountSet, Family, Source, family, shortened, two_within
 from irlcheck.analysis.discounts.given import Seen, given_behaviour, log_policy_of
 from irlcheck.analysis.matching import Matching, Mismatch, Target
+from irlcheck.analysis.plane import any_anchor_level
 from irlcheck.analysis.printing import printing_of, printing_of_fit, printing_of_moves
 from irlcheck.analysis.rounding import rounding_of
-from irlcheck.analysis.samples.plane import any_anchor_level
 from irlcheck.arrays import Array, column_norms, norm
 from irlcheck.engine import Unsolved
 from irlcheck.engine.bellman import soft_maximum
@@ -94,7 +94,7 @@ class _Reproduction(Matching):
             sides.append(np.column_stack([gap[pairs], features.derivatives()[pairs.ravel()]]))
             potentials.append(solver.mdp.shaping(np.flatnonzero(pairs)).toarray())
         if self.features.anchor_reward is not None:
-            rows = self.anchor_rows(origin)[0] / self.anchor_weight
+            rows = self.anchor_block(origin)[0] / self.anchor_weight
             sides.append(np.column_stack([-rows[:, 0], rows[:, 1:]]))
             potentials.append(np.zeros((len(rows), 0)))
         return np.hstack([np.vstack(sides), block_diag(*potentials)])
@@ -157,7 +157,7 @@ class _Search:
         slope = (both[1] - both[0]) / (inner[1] - inner[0])
         return rank_drops(both[0] - inner[0] * slope, slope)
 
-    def fit(self, discount: float) -> Fit:
+    def fit(self, discount: float) -> DiscountFit:
         """In as few digits as leave its policy as it is."""
         self.residual(discount)
         theta = self.thetas[discount]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from irlcheck.analysis import Analysis, Missing, named_features, once, penalties, printing
-from irlcheck.analysis.claims.combinations import Combination, identified_combinations
+from irlcheck.analysis.identifiability.combinations import Combination, identified_combinations
 from irlcheck.analysis.identifiability.invisible_parameters import identified_by_behaviour, reportable
 from irlcheck.analysis.rounding import margin_tolerance
 from irlcheck.arrays import Array

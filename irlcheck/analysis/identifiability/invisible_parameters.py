@@ -20,14 +20,14 @@ from irlcheck.thresholds import BEYOND_ROUNDING, CONSTANT_RESIDUAL, FEATURE_PENA
 from irlcheck.unknown import Unknown
 
 
-def _reachable_pairs(analysis: Analysis, mdp: Mdp) -> Array:
+def reachable_pairs(analysis: Analysis, mdp: Mdp) -> Array:
     """Every pair with known moves, of the states that the covered ones lead to."""
     return mdp.known & dynamics.reachable(analysis, mdp).available
 
 
 def _ordinary(analysis: Analysis, mdp: Mdp) -> Projected:
     """Z on the reachable pairs that no feature penalises."""
-    pairs = _reachable_pairs(analysis, mdp)
+    pairs = reachable_pairs(analysis, mdp)
     whole = dynamics.projected(analysis, dynamics.projection(analysis, mdp, pairs))
     if whole.size.max() < FEATURE_PENALTY or not (ordinary := pairs & ~penalties.in_features(analysis).pairs).any():
         return whole
@@ -63,7 +63,7 @@ def reachable_spectrum(analysis: Analysis) -> Spectrum:
     if not mdp.complete:  # where the moves are unknown, only a constant is surely shaping
         beyond_a_constant = partial(_raw, named_features(analysis.model), centred=not today.terminal.any())
         others.append(penalties.apart(analysis, beyond_a_constant, mdp.available))
-    return _spectrum(analysis, partial(_reachable_pairs, analysis), others)
+    return _spectrum(analysis, partial(reachable_pairs, analysis), others)
 
 
 @once

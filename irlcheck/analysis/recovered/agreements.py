@@ -9,6 +9,8 @@ import numpy as np
 from irlcheck.analysis import Analysis, Missing, behaviour, dynamics, named_features, once
 from irlcheck.analysis.behaviour import Bounded, Candidate, PolicyChange, bounded, largest_change
 from irlcheck.analysis.endings import ending
+from irlcheck.analysis.matching import anchor_rows
+from irlcheck.analysis.plane import Plane, onto_anchor
 from irlcheck.analysis.recovered import equations, estimates
 from irlcheck.analysis.recovered.approximations import rounding_at
 from irlcheck.analysis.recovered.bounded_fit import within_bounds
@@ -17,7 +19,7 @@ from irlcheck.analysis.recovered.linear_fit import LinearFit, linear_fit, stated
 from irlcheck.analysis.recovered.misfit import Misfit, misfit
 from irlcheck.analysis.reference import fit_if_any, stated
 from irlcheck.analysis.samples.resolution import Shortfall, even_loss, in_panel
-from irlcheck.arrays import Array, Values, any_action, norm
+from irlcheck.arrays import Array, Values, norm
 from irlcheck.engine import Unsolved
 from irlcheck.engine.table_fit import beyond_table
 from irlcheck.model import Model
@@ -164,27 +166,15 @@ def _nearest_to_anchor(analysis: Analysis) -> Bounded:
     model = analysis.model
     features = named_features(model)
     fitted = linear_fit(analysis)
+    level_is_free = not model.problem.terminal.any()
     for _ in range(_ITERATIONS):
-        step, level = _towards_anchor(model, fitted)
-        theta = fitted.theta + step
-        if features.is_linear or norm(step) <= SOLVER_ERROR * (1 + norm(theta)):
+        theta = onto_anchor(analysis, Plane(fitted.theta, fitted.null), any_level=level_is_free).origin
+        if features.is_linear or norm(theta - fitted.theta) <= SOLVER_ERROR * (1 + norm(theta)):
             reward = flow_at(model, theta)
+            level = anchor_rows(model, theta)[:, 0].mean() if level_is_free else 0.0
             return reward._replace(array=reward.array + level)
         fitted = linear_fit(Analysis(replace(model, rewards=features.at(np.clip(theta, *features.bounds)))))
     raise Unsolved("the search among the parameters that fit did not converge; start from other `parameters`")
-
-
-def _towards_anchor(model: Model, fitted: LinearFit) -> tuple[Array, float]:
-    """A step in θ that the fit leaves open, and one in the reward's level, which is open if no episode ends."""
-    known, anchors = model.rewards.anchor_reward, model.problem.anchor_pairs
-    assert known is not None
-    flow = named_features(model).flow.at(fitted.theta)
-    rows = flow.array[anchors].astype(float)
-    level_is_free = not model.problem.terminal.any()
-    free = np.column_stack([rows @ fitted.null, np.full(len(rows), float(level_is_free))])
-    missing = known.array[any_action(anchors)] - flow.value(fitted.theta)[anchors]
-    *along, level = np.linalg.lstsq(free, missing, rcond=None)[0]
-    return fitted.null @ np.array(along), level * level_is_free
 
 
 def _with_state_only(analysis: Analysis) -> Iterator[Agreement]:

@@ -97,8 +97,7 @@ def linear_fit(analysis: Analysis) -> LinearFit:
     model = analysis.model
     features, source = model.features, model.recovered.source
     if features is None or source is None:
-        wanted = {"`features`": features, "`recovered` contrasts, reward, policy or q": source}
-        raise Missing(" and ".join(key for key, value in wanted.items() if value is None))
+        raise Missing.among({"`features`": features, "`recovered` contrasts, reward, policy or q": source})
     analysis = _as_fitted(analysis)
     return _linearised(analysis, source) if named_features(analysis.model).is_linear else _iterated(analysis, source)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from irlcheck.analysis import Analysis, named_features, once
-from irlcheck.analysis.claims.combinations import identified_combinations
+from irlcheck.analysis.identifiability.combinations import identified_combinations
 from irlcheck.analysis.identifiability.invisible_parameters import invisible_directions
 from irlcheck.analysis.samples.maximum_likelihood import (
     Estimate,
@@ -27,7 +27,9 @@ _UNMOVED = 1e-5  # the cosine below which a direction leaves a quantity alone
 _LEADING = 0.2  # of the largest loading: a quantity that is named in the weakest combination
 
 
-class Profile(NamedTuple):
+class Sides(NamedTuple):
+    """Of a profile likelihood."""
+
     below: Side
     above: Side
 
@@ -39,7 +41,7 @@ class Quantity(NamedTuple):
     value: float
     standard_error: float
     inflation: float  # of that error, by the noise of estimated transitions
-    profile: Profile | Unknown | None  # None where ℓ is all but quadratic, or others are weaker
+    profile: Sides | Unknown | None  # None where ℓ is all but quadratic, or others are weaker
     limits: tuple[float, float]  # that the bounds on θ put on it
     # Where the identified combination is curved, as a·b is, `weights` is only its tangent. The quantity is then one
     # parameter, given the values of the others.
@@ -52,7 +54,7 @@ class Quantity(NamedTuple):
 
     @property
     def interval(self) -> tuple[float | None, float | None]:
-        if not isinstance(self.profile, Profile):
+        if not isinstance(self.profile, Sides):
             low, high = self.limits
             return max(self.value - self.half_width, low), min(self.value + self.half_width, high)
         below, above = (side.end for side in self.profile)
@@ -61,12 +63,14 @@ class Quantity(NamedTuple):
     @property
     def reach(self) -> float | Unknown:
         """The longer side of the profile's interval, over Wald's."""
-        if not isinstance(self.profile, Profile):
+        if not isinstance(self.profile, Sides):
             return 1.0 if self.profile is None else self.profile
         return max(np.inf if side.end is None else side.end / self.half_width for side in self.profile)
 
 
-class Combination(NamedTuple):
+class Weakest(NamedTuple):
+    """The combination of θ that the panel pins down worst."""
+
     weights: Array
     value: float
     standard_error: float
@@ -76,7 +80,7 @@ class Information(NamedTuple):
     estimate: Estimate
     flat: Dependencies  # the directions on which the visited states carry no information
     quantities: list[Quantity]  # those with a finite estimate
-    weakest: Combination | None
+    weakest: Weakest | None
     on_bound: Array  # (K,): −1 where the estimate is held back by its `min`, 1 by its `max`, and otherwise 0
     noise_unsettled: bool  # a direction may be shaping, for all that the estimated transitions show
     stand_ins: int  # the reachable pairs whose moves were never seen
@@ -181,7 +185,7 @@ def estimable(analysis: Analysis) -> Array:
     """Rows that span the combinations of θ which have a finite estimate."""
     found = maximum_likelihood(analysis)
     rows = found.set_aside.identified
-    if not found.maximum.lost.size:
+    if found.is_finite:
         return rows
     size = _sizes(analysis)
     lost = np.linalg.qr(found.maximum.lost * size[:, None])[0]
@@ -195,12 +199,12 @@ def _weakest(found: Estimate, ends: Array) -> list[int]:
     return [at for at in np.argsort(-changes, kind="stable")[:_PROFILED].tolist() if changes[at] > _QUADRATIC]
 
 
-def _profile(analysis: Analysis, weights: Array, root: float) -> Profile:
+def _profile(analysis: Analysis, weights: Array, root: float) -> Sides:
     maximum = maximum_likelihood(analysis).maximum
-    return Profile(*(profile_side(maximum.point, maximum.informed, sign * weights, root) for sign in (-1, 1)))
+    return Sides(*(profile_side(maximum.point, maximum.informed, sign * weights, root) for sign in (-1, 1)))
 
 
-def _weakest_combination(rows: Array, theta: Array, covariance: Array) -> Combination | None:
+def _weakest_combination(rows: Array, theta: Array, covariance: Array) -> Weakest | None:
     """Each quantity is measured by its error with the others known, so that units do not matter."""
     if len(rows) < 2:
         return None
@@ -216,4 +220,4 @@ def _weakest_combination(rows: Array, theta: Array, covariance: Array) -> Combin
     weights = loadings * scale / errors
     weights = np.array([float(f"{weight:.3g}") for weight in weights / weights[np.flatnonzero(weights)[0]]])
     combination = (weights * errors) @ rows
-    return Combination(combination, float(combination @ theta), float(combination @ covariance @ combination) ** 0.5)
+    return Weakest(combination, float(combination @ theta), float(combination @ covariance @ combination) ** 0.5)

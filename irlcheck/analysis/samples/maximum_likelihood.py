@@ -12,9 +12,9 @@ from irlcheck.analysis.behaviour import Candidate
 from irlcheck.analysis.discounts.profile import likeliest_theta
 from irlcheck.analysis.identifiability.invisible_parameters import invisible_directions
 from irlcheck.analysis.identifiability.locality import at_a_regular_point
+from irlcheck.analysis.plane import Plane, flat_tolerance, searched_plane
 from irlcheck.analysis.samples.move_noise import gradient_noise
-from irlcheck.analysis.samples.panel import choice_counts
-from irlcheck.analysis.samples.plane import Plane, flat_tolerance, searched_plane
+from irlcheck.analysis.samples.panel import choice_counts, require_one_population
 from irlcheck.analysis.variants import moved_to
 from irlcheck.arrays import Array, any_action
 from irlcheck.engine import Diverges, Unsolved
@@ -39,6 +39,11 @@ class Estimate(NamedTuple):
     @property
     def point(self) -> Point:
         return self.maximum.point
+
+    @property
+    def is_finite(self) -> bool:
+        """Whether the panel gives a value to all that behaviour identifies."""
+        return not self.maximum.lost.size
 
     @property
     def is_separated(self) -> bool:
@@ -66,10 +71,8 @@ def maximum_likelihood(analysis: Analysis, free_hidden: bool = False) -> Estimat
     """With `free_hidden`, it also searches the directions that estimated transitions cannot tell from shaping."""
     model = analysis.model
     if model.features is None or model.evidence.panel is None:
-        wanted = {"`data`": model.evidence.panel, "`features`": model.features}
-        raise Missing(" and ".join(key for key, value in wanted.items() if value is None))
-    if model.segments:
-        raise Missing("`data` from one population, and not from a mix of `segments`")
+        raise Missing.among({"`data`": model.evidence.panel, "`features`": model.features})
+    require_one_population(model)
     features = model.features
     seen = at_a_regular_point(as_the_panel_sees_it(analysis))
     set_aside = invisible_directions(seen).exact if free_hidden else invisible_directions(seen).all

@@ -18,6 +18,12 @@ def panel_of(model: Model) -> Panel:
     return model.evidence.panel
 
 
+def require_one_population(model: Model) -> None:
+    """For a likelihood, which takes every row to come from one policy."""
+    if model.segments:
+        raise Missing("`data` from one population, and not from a mix of `segments`")
+
+
 @once
 def choice_counts(analysis: Analysis) -> Array:
     """(S, A): n(s,a). Choices that the model rules out are left out, since `coverage` reports them."""

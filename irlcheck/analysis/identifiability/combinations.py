@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from irlcheck.analysis import Analysis, named_features, once
-from irlcheck.analysis.discounts.family import discount_name
 from irlcheck.analysis.identifiability.invisible_parameters import reachable_spectrum, reportable
 from irlcheck.analysis.identifiability.locality import nearby
-from irlcheck.analysis.variants import as_written, at_discount
+from irlcheck.analysis.variants import as_written, at_discount, discount_is_free, discount_name
 from irlcheck.arrays import Array
 from irlcheck.engine.spectrum import Dependencies
 from irlcheck.unknown import Unknown
@@ -79,12 +78,18 @@ def identified_combinations(analysis: Analysis) -> list[Combination]:
     return [Combination(row, symbols=own) for row, own in zip(rows, symbols, strict=True)]
 
 
+@once
+def _null_spaces_nearby(analysis: Analysis) -> list[tuple[Array, Array]]:
+    """Each point's θ, and its invisible directions."""
+    return [
+        (named_features(each.model).origin, reachable_spectrum(each).reduced().directions) for each in nearby(analysis)
+    ]
+
+
 def _beyond_its_tangent(analysis: Analysis, row: Array) -> Combination:
     """A sum or a product is identified if no invisible direction moves it at the points nearby either."""
     origin = named_features(analysis.model).origin
-    around = [
-        (named_features(each.model).origin, reachable_spectrum(each).reduced().directions) for each in nearby(analysis)
-    ]
+    around = _null_spaces_nearby(analysis)
     if np.count_nonzero(row) == 1 or all(unmoved(row, null) for _, null in around):
         return Combination(row)
     in_beta = _in_a_free_discount(analysis, row)
@@ -98,12 +103,15 @@ def _beyond_its_tangent(analysis: Analysis, row: Array) -> Combination:
 
 
 def _in_a_free_discount(analysis: Analysis, row: Array) -> Combination | None:
-    features, name = named_features(analysis.model), discount_name(analysis.model)
-    if name not in features.names or not 0 < (beta := features.origin[features.names.index(name)]) < 1:
+    if not discount_is_free(analysis.model):
+        return None
+    features = named_features(analysis.model)
+    place = features.names.index(discount_name(analysis.model))
+    if not 0 < (beta := features.origin[place]) < 1:
         return None
     sizes = {symbol: form(beta) for symbol, form in IN_THE_DISCOUNT.items()}
     symbols = {k: symbol for symbol, size in sizes.items() for k in np.flatnonzero(_is_same(row, size)).tolist()}
-    return Combination(row, False, symbols=symbols, discount=features.names.index(name))
+    return Combination(row, False, symbols=symbols, discount=place)
 
 
 def _is_same(weights: Array, size: float) -> Array:
