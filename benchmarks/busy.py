@@ -25,13 +25,13 @@ def busy_cores():
         yield
 
 
-def audit(states):
+def audit(_folder, states):
     model = irlcheck.Model.from_arrays(**growth.faulty(states))
 
     def job():
         assert irlcheck.check(model)["shaping"].status == "fail"
 
-    return interleaved(job, repeats=3)[0]
+    return job
 
 
 def main():

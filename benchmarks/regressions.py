@@ -2,9 +2,7 @@
 
 import csv
 import sys
-import tempfile
 from functools import partial
-from pathlib import Path
 
 import growth
 import numpy as np
@@ -41,19 +39,16 @@ CASES = {
 }
 
 
-def seconds(name):
+def case(folder, name):
     prepare, size = CASES[name]
-    with tempfile.TemporaryDirectory() as folder:
-        job = prepare(Path(folder), size)
-        job()  # imports what it needs
-        return interleaved(job, repeats=3)[0]
+    return prepare(folder, size)
 
 
-def in_process(spec):
+def in_process(_folder, spec):
     def job():
         assert irlcheck.check(spec).ok
 
-    return interleaved(lambda: [job() for _ in range(20)])[0] / 20
+    return job
 
 
 def report(work, size, now, before):
@@ -69,4 +64,4 @@ def main():
         report(f"`irlcheck {check}`, bus model", 90, *interleaved(*(run(settings=each) for each in both), repeats=11))
     report("`irlcheck.check`, bus model", 90, *in_turns(both, in_process, str(bus)))
     for name, (_, size) in CASES.items():
-        report(name, size, *in_turns(both, seconds, name))
+        report(name, size, *in_turns(both, case, name))

@@ -4,6 +4,8 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 from shutil import which
 from statistics import median
@@ -11,6 +13,8 @@ from time import perf_counter, sleep
 
 ROOT = Path(__file__).parent.parent
 IRLCHECK = which("irlcheck", path=Path(sys.executable).parent) or "irlcheck"
+PAUSE = 0.2  # seconds, which let the last job's BLAS threads stop spinning
+TURN = 0.1  # seconds for which a short job is repeated
 
 
 def interleaved(*jobs, repeats=5):
@@ -18,7 +22,7 @@ def interleaved(*jobs, repeats=5):
     times = [[] for _ in jobs]
     for _ in range(repeats):
         for job, record in zip(jobs, times, strict=True):
-            sleep(0.2)  # lets the last job's BLAS threads stop spinning
+            sleep(PAUSE)
             start = perf_counter()
             job()
             record.append(perf_counter() - start)
@@ -42,21 +46,52 @@ def command(*arguments, expect, code=0, settings=None):
     return job
 
 
+def _python(function, code, settings):
+    """How to start a process that runs `code`, in which {} stands for `function`."""
+    module = Path(sys.modules[function.__module__].__file__).stem
+    code = f"import json, timing, {module}; " + code.replace("{}", f"{module}.{function.__name__}", 1)
+    return {"args": [sys.executable, "-c", code], "cwd": Path(__file__).parent, "env": _environment(settings)}
+
+
 def isolated(function, *arguments, settings=None):
     """Call `function` in a fresh process. Returns its result and the process's peak memory in GiB."""
-    module = Path(sys.modules[function.__module__].__file__).stem
-    call = f"{module}.{function.__name__}(*{arguments!r})"
-    code = f"import json, timing, {module}; print(json.dumps([{call}, timing.peak()]))"
-    output = subprocess.check_output(
-        [sys.executable, "-c", code], cwd=Path(__file__).parent, env=_environment(settings)
-    )
-    return json.loads(output.splitlines()[-1])
+    code = f"print(json.dumps([{{}}(*{arguments!r}), timing.peak()]))"
+    return json.loads(subprocess.check_output(**_python(function, code, settings)).splitlines()[-1])
 
 
-def in_turns(variants, function, *arguments, rounds=3):
-    """The median of the seconds that `function` returns in fresh processes, under each of these `settings`."""
-    turns = [[isolated(function, *arguments, settings=each)[0] for each in variants] for _ in range(rounds)]
-    return [median(times) for times in zip(*turns, strict=True)]
+def in_turns(variants, prepare, *arguments, turns=5):
+    """The median seconds of the job that `prepare(folder, *arguments)` makes, under each of these `settings`.
+
+    Each has one fresh process, which waits while the others take their turns.
+    """
+    code = f"timing.serve({{}}, *{arguments!r})"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with ExitStack() as stack:
+        workers = [stack.enter_context(subprocess.Popen(**_python(prepare, code, each), **pipes)) for each in variants]
+        for worker in workers:
+            assert worker.stdout.readline(), "the job could not be prepared"
+        times = [[_turn(worker) for worker in workers] for _ in range(turns)]
+    return [median(record) for record in zip(*times, strict=True)]
+
+
+def _turn(worker):
+    sleep(PAUSE)
+    worker.stdin.write(b"\n")
+    return float(worker.stdout.readline())
+
+
+def serve(prepare, *arguments):
+    """Take a turn for each line of standard input, and print the mean seconds of the job in it."""
+    with tempfile.TemporaryDirectory() as folder:
+        job = prepare(Path(folder), *arguments)
+        job()  # imports what it needs
+        print("ready", flush=True)
+        for _ in sys.stdin:
+            runs, start = 0, perf_counter()
+            while (seconds := perf_counter() - start) < TURN or not runs:
+                job()
+                runs += 1
+            print(seconds / runs, flush=True)
 
 
 def peak():
