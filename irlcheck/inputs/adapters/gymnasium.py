@@ -36,7 +36,54 @@ class _Moves(NamedTuple):
     done: Array
 
 
+class _World(NamedTuple):
+    """The values of a spec's keys."""
+
+    terminal: Array
+    transitions: Keys
+    reward: Array
+    averaged: bool
+
+
 def from_gymnasium(env: Any, overrides: Keys) -> Model:
+    """With a panel, the environment's reward is not taken: it is no estimate from those choices."""
+    world = _world(env)
+    states, actions = world.reward.shape
+    spec = {
+        "name": getattr(getattr(env, "spec", None), "id", type(env).__name__),
+        "states": states,
+        "actions": actions,
+        "terminal": world.terminal,
+        "transitions": world.transitions,
+        "recovered": {"reward": env} if overrides.get("data") is None else None,
+    } | overrides
+    if isinstance(recovered := spec["recovered"], Mapping) and _is_environment(recovered.get("reward")):
+        paying = world if recovered["reward"] is env else _like(world, recovered["reward"])
+        spec["recovered"] = {"averaged": paying.averaged, **recovered, "reward": paying.reward}
+    for key in ("environments", "counterfactuals"):
+        if isinstance(named := spec.get(key), Mapping):
+            spec[key] = {name: _with_moves(changes, world) for name, changes in named.items()}
+    return with_overrides(spec, {})
+
+
+def _is_environment(value: Any) -> bool:
+    return hasattr(value, "unwrapped") or isinstance(getattr(value, "P", None), Mapping)
+
+
+def _with_moves(changes: Any, world: _World) -> Any:
+    if isinstance(changes, Mapping) and _is_environment(changes.get("transitions")):
+        return {**changes, "transitions": _like(world, changes["transitions"]).transitions}
+    return changes
+
+
+def _like(world: _World, env: Any) -> _World:
+    other = _world(env)
+    if other.reward.shape != world.reward.shape or not np.array_equal(other.terminal, world.terminal):
+        raise refusal("a second environment needs the states, actions and terminal states of the first")
+    return other
+
+
+def _world(env: Any) -> _World:
     from scipy.sparse import coo_array
 
     inner = getattr(env, "unwrapped", env)
@@ -58,15 +105,14 @@ def from_gymnasium(env: Any, overrides: Keys) -> Model:
     pair = moves.state * actions + moves.action
     reward = np.bincount(pair, moves.probability * moves.reward, states * actions)
     matrix = coo_array((moves.probability, (pair, successor)), shape=(states * actions, states))
-    found = {
-        "name": getattr(getattr(env, "spec", None), "id", type(env).__name__),
-        "states": states,
-        "actions": actions,
-        "terminal": terminal,
-        "transitions": {"file": matrix, "axes": ["state", "action", "next_state"]},
-        "recovered": {"reward": reward.reshape(states, actions)},
-    }
-    return with_overrides(found, overrides)
+    transitions = {"file": matrix, "axes": ["state", "action", "next_state"]}
+    return _World(terminal, transitions, reward.reshape(states, actions), _may_pay_on_arrival(moves, pair))
+
+
+def _may_pay_on_arrival(moves: _Moves, pair: Array) -> bool:
+    """Where every move is sure, `P` cannot show whether an action is paid for itself or for where it leads."""
+    origin = moves.state if (moves.probability == 1).all() else pair
+    return bool(np.diff(moves.reward)[np.diff(origin) == 0].any())
 
 
 def _refuse_wrappers(env: Any, inner: Any) -> None:

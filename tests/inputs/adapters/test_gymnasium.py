@@ -116,3 +116,36 @@ def test_a_subclass_is_refused_only_if_it_has_its_own_step(make):
     assert Model.from_gymnasium(Small(), discount=0.9).space.shape == (4, 4)
     with pytest.raises(InputError, match="Windy replaces the `step` of FrozenLakeEnv"):
         Model.from_gymnasium(Windy(), discount=0.9)
+
+
+@pytest.mark.parametrize("slippery", [True, False])
+def test_a_reward_for_reaching_the_goal_does_not_hold_under_other_moves(make, slippery):
+    today, tomorrow = (make("FrozenLake", is_slippery=each) for each in (slippery, not slippery))
+    keys = {"anchor": 0, "anchor_reward": 0, "counterfactuals": {"thaw": {"transitions": tomorrow}}}
+    model = Model.from_gymnasium(today, discount=0.9, **keys)
+    alone = Model.from_gymnasium(tomorrow, discount=0.9)
+    assert (recovered(model, "reward")[14] != recovered(alone, "reward")[14]).any()
+    assert model.recovered.averaged and irlcheck.check(model)["counterfactual"].status == "warn"
+
+
+def test_a_reward_that_is_the_same_wherever_a_move_slips_to_is_no_average(make):
+    assert not Model.from_gymnasium(make("Taxi", is_rainy=True), discount=0.9).recovered.averaged
+    dry = make("Taxi")
+    assert not Model.from_gymnasium(dry, discount=0.9, recovered={"reward": dry, "averaged": False}).recovered.averaged
+
+
+def test_a_second_environment_gives_its_moves_if_it_ends_alike(make):
+    lake, dry = make("FrozenLake"), make("FrozenLake", is_slippery=False)
+    model = Model.from_gymnasium(lake, discount=0.9, environments={"dry": {"transitions": dry}})
+    alone = Model.from_gymnasium(dry, discount=0.9)
+    assert (model.problem.environments["dry"].transitions.matrix != alone.problem.transitions.matrix).nnz == 0
+    for other in (make("FrozenLake", desc=["SFFF", "FFFF", "FFFF", "FFFG"]), make("Taxi")):
+        with pytest.raises(InputError, match="terminal states of the first"):
+            Model.from_gymnasium(lake, discount=0.9, counterfactuals={"other": {"transitions": other}})
+
+
+def test_the_environments_reward_is_no_estimate_from_a_panel(make):
+    env, data = make("FrozenLake"), {"state": [0, 1, 14], "action": [1, 2, 2]}
+    assert not Model.from_gymnasium(env, discount=0.9, data=data).recovered.values
+    tested = Model.from_gymnasium(env, discount=0.9, data=data, recovered={"reward": env})
+    assert recovered(tested, "reward")[14] == approx([0, 1 / 3, 1 / 3, 1 / 3])
