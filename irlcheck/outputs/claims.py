@@ -52,12 +52,18 @@ def claim_table(report: Report, most: int | None = None) -> ClaimTable:
 
     notes = [f"{mark}: {premise.rstrip('.')}." for premise, mark in marks.items()]
     if left_out:
-        counts = Counter(_WITHOUT_FIGURES.get(claim.standing, claim.standing) for claim in left_out)
-        kinds = listing(f"{amount:,} {standing}" for standing, amount in counts.items())
-        notes.insert(0, f"Not shown: {kinds}. The JSON, HTML and LaTeX reports give every row.")
+        notes.insert(0, _not_shown(left_out))
     if report.assumptions:
         notes.append(f"Every row assumes: {'; '.join(each.rstrip('.') for each in report.assumptions)}.")
     return ClaimTable([_HEADER[at] for at in used], groups, notes)
+
+
+def _not_shown(left_out: list[Claim]) -> str:
+    counts = Counter(_WITHOUT_FIGURES.get(claim.standing, claim.standing) for claim in left_out)
+    kinds = listing(f"{amount:,} {standing}" for standing, amount in counts.items())
+    scenarios = dict.fromkeys(claim.scenario for claim in left_out if claim.scenario is not None)
+    where = f", including rows under {listing(scenarios)}" if scenarios else ""
+    return f"Not shown: {kinds}{where}. The JSON, HTML and LaTeX reports give every row."
 
 
 def claim_lines(report: Report, most: int | None = None) -> list[str]:

@@ -101,6 +101,11 @@ def test_a_long_table_is_cut_in_the_terminal_but_keeps_each_standing():
     assert len(text.splitlines()) < 40 and "p499" in html.render([report_of(claims)])
 
 
+def test_a_scenario_whose_rows_are_cut_is_named():
+    claims = [Claim("share", "identified", 1, 1, scenario=f"s{n}") for n in range(BRIEF + 2)]
+    assert f"including rows under s{BRIEF} and s{BRIEF + 1}." in claim_table(report_of(claims), BRIEF).notes[0]
+
+
 @pytest.mark.parametrize("form", [html, markdown])
 def test_pages(form):
     text = form.render([report_of(CLAIMS)])
