@@ -24,7 +24,7 @@ def mixed_policy(analysis: Analysis, policies: list[Array]) -> Array:
     panel = panel_of(analysis.model)
     states, actions = analysis.model.space.shape
     state = panel.pair // actions
-    person = np.arange(len(state)) if panel.individual is None else np.unique(panel.individual, return_inverse=True)[1]
+    person = panel.people
     stacked = np.array(policies)
     known = np.isfinite(stacked).all(axis=(0, 2))
     chances = np.where(known[state], stacked.reshape(len(policies), -1)[:, panel.pair], 1)

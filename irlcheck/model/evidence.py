@@ -22,6 +22,13 @@ class Panel(NamedTuple):
     unused: int  # rows without a state or an action, or in a terminal state
 
     @property
+    def people(self) -> Array:
+        """Each row's individual, numbered from 0. Without ids, every row is one."""
+        if self.individual is None:
+            return np.arange(len(self.pair))
+        return np.unique(self.individual, return_inverse=True)[1]
+
+    @property
     def first_rows(self) -> Array:
         """Of each individual. Without ids, every row is one."""
         if self.individual is None or self.period is None:

@@ -137,7 +137,7 @@ class _Stack:
         panels = list(own.values())
         individual = period = None
         if any(panel.individual is not None for panel in panels):
-            individual = np.concatenate([_people(panel) * len(self.parts) + at for at, panel in own.items()])
+            individual = np.concatenate([panel.people * len(self.parts) + at for at, panel in own.items()])
         if any(panel.period is not None for panel in panels):
             period = np.concatenate([np.zeros_like(p.pair) if p.period is None else p.period for p in panels])
         successors = [np.where(p.successor < 0, -1, self.states(at, p.successor)) for at, p in own.items()]
@@ -195,13 +195,6 @@ class _Stack:
 
         order = np.argsort(np.concatenate([self.pairs(at, self.parts[at].contrast_pairs[0]) for at in given]))
         return np.asarray(block_diag(*given.values())[np.ix_(order, order)])
-
-
-def _people(panel: Panel) -> Array:
-    """Numbered from 0. Without ids, every row is one."""
-    if panel.individual is None:
-        return np.arange(len(panel.pair))
-    return np.unique(panel.individual, return_inverse=True)[1]
 
 
 def _joined(environments: list[Environment]) -> Environment:
