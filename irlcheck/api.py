@@ -14,6 +14,7 @@ from irlcheck.errors import InputError, Problem, Problems, unknown
 from irlcheck.inputs.rewards.recovered import read_map
 from irlcheck.inputs.spec import read_spec
 from irlcheck.inputs.syntax.document import Node, from_python
+from irlcheck.inputs.syntax.garbage import uncollected
 from irlcheck.inputs.syntax.yaml_file import from_yaml
 from irlcheck.model import Model
 from irlcheck.report import Report, Result, Status
@@ -33,7 +34,8 @@ def load(path: Path, *, contrasts: Any = None, reward: Any = None, policy: Any =
     Raises `InputError` with every problem found.
     """
     given = {"contrasts": contrasts, "reward": reward, "policy": policy}
-    return read_spec(from_yaml(os.fspath(path)), _nodes({k: v for k, v in given.items() if v is not None}))
+    with uncollected():
+        return read_spec(from_yaml(os.fspath(path)), _nodes({k: v for k, v in given.items() if v is not None}))
 
 
 def check(

@@ -80,7 +80,7 @@ def apart(analysis: Analysis, columns_on: Callable[[Array], Columns], pairs: Arr
     a direction which only the penalties reveal is thin, since nobody ever chooses those pairs.
     """
     whole = columns_on(pairs)
-    if whole.size.max() < FEATURE_PENALTY:
+    if min(whole.size.max(), whole.ceiling) < FEATURE_PENALTY:
         return whole
     penalties = in_features(analysis)
     ordinary = pairs & ~penalties.pairs

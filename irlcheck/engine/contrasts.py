@@ -24,7 +24,7 @@ def variation(features: Array, covered: Array) -> Columns:
     states, actions, count = features.shape
     choices = np.einsum("sa->s", covered, dtype=np.int32)
     used = covered if choices.min() > 1 else covered & (choices > 1)[:, None]
-    weight = np.einsum("s,a->sa", 1 / np.sqrt(np.maximum(choices, 1)), np.ones(actions))
+    choices = np.maximum(choices, 1)
     step = max(_BLOCK_VALUES // count, _ROWS_PER_FEATURE * count) // actions + 1
     everywhere = bool(used.all())
 
@@ -40,14 +40,16 @@ def variation(features: Array, covered: Array) -> Columns:
     def grams(part: slice, block: Array) -> Array:
         """The raw sums of squares above the centred Gram matrix, which loses no more digits than a raw one."""
         raw = _gram(block.reshape(-1, count))
-        return np.vstack([np.diag(raw), raw - _gram((weight[part, None, :] @ block)[:, 0])])
+        weight = np.repeat(1 / np.sqrt(choices[part]), actions).reshape(-1, 1, actions)
+        return np.vstack([np.diag(raw), raw - _gram((weight @ block)[:, 0])])
 
     def times(directions: Array) -> Array:
         def centred(part: slice, block: Array) -> Array:
             slabs, rest = _slabs(block.reshape(-1, count))
             image = np.concatenate([(slabs @ directions).reshape(-1, directions.shape[1]), rest @ directions])
             image = image.reshape(len(block), actions, -1)
-            return image - np.einsum("sa,sad->sd", weight[part] ** 2, image)[:, None]
+            image -= (np.einsum("sad->sd", image) / choices[part, None])[:, None]
+            return image
 
         images = np.concatenate(each_block(centred))
         return images.reshape(states * actions, -1) if everywhere else images[used]
@@ -55,8 +57,10 @@ def variation(features: Array, covered: Array) -> Columns:
     def peak() -> Array:
         return np.max(each_block(lambda _, block: np.abs(block).max(axis=(0, 1))), axis=0)
 
-    total = reduce(np.add, each_block(grams))
-    return Columns(gram=total[1:], times=times, size=np.sqrt(total[0]), peak=peak)
+    sums = each_block(grams)
+    total = reduce(np.add, sums)
+    ceiling = float(np.max([each[0] for each in sums]) ** 0.5)
+    return Columns(gram=total[1:], times=times, size=np.sqrt(total[0]), peak=peak, ceiling=ceiling)
 
 
 def _slabs(rows: Array) -> tuple[Array, Array]:

@@ -40,6 +40,7 @@ class Columns(NamedTuple):
     size: Array  # the norm of each raw column, before anything cancelled
     peak: Callable[[], Array] | None = None  # the largest magnitude in each raw column
     known_axes: Axes | None = None
+    ceiling: float = np.inf  # which no raw entry exceeds in magnitude, if one is known for nothing
 
     @staticmethod
     def of(matrix: Array, raw: Array | None = None) -> "Columns":

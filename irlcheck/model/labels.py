@@ -111,8 +111,10 @@ class Labels:
         if self.span is not None:
             if self.span.start:
                 values = values.astype(np.int64 if whole else float) - self.span.start
-            if whole and (values.size == 0 or (values.min() >= 0 and values.max() < self.size)):
-                return values.astype(np.int64, copy=False)
+            if values.size == 0 or (values.min() >= 0 and values.max() < self.size):
+                positions = values.astype(np.int64, copy=False)
+                if whole or np.array_equal(positions, values):
+                    return positions
             nearest = np.rint(values)
             with np.errstate(invalid="ignore"):
                 found = (np.abs(values - nearest) <= NEAR_WHOLE) & (nearest >= 0) & (nearest < self.size)
@@ -182,8 +184,10 @@ class States:
 
     def codes(self, name: str, states: Array | None = None) -> Array:
         """The position of a variable's value in each state."""
-        positions = np.arange(self.size) if states is None else states
-        return positions // self.strides[name] % len(self.variables[name])
+        count, stride = len(self.variables[name]), self.strides[name]
+        if states is not None:
+            return states // stride % count
+        return np.broadcast_to(np.arange(count)[:, None], (self.size // (count * stride), count, stride)).flatten()
 
     def values(self, state: int) -> list[str]:
         return [labels[state // self.strides[name] % len(labels)] for name, labels in self.variables.items()]

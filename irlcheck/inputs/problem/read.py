@@ -67,7 +67,9 @@ def read_problem(spec: KeyReader) -> ProblemAsRead:
 
 
 def every_action(space: Space, terminal: Array) -> Array:
-    return np.repeat(~terminal[:, None], len(space.actions), axis=1)
+    available = np.ones(space.shape, dtype=bool)
+    available[terminal] = False
+    return available
 
 
 def read_discount(node: Node) -> float:

@@ -54,7 +54,7 @@ def _stack(
     for column, name in zip(columns, names, strict=True):
         with problems.collect():
             value = read(name)
-            if (bad := available & ~(np.abs(value.array) <= limits.MAGNITUDE)).any():
+            if (bad := available & value.not_finite).any():
                 covariates.refuse_gaps(value.node, space, names_under(value.node), bad)
                 value.refuse(bad, f"a finite number for {name}")
             column[:] = value.array

@@ -55,6 +55,10 @@ class PairValue:
     def values(self) -> Values:
         return (Averaged if self.averaged else Values)(self.array, self.precision)
 
+    @property
+    def not_finite(self) -> Array:
+        return ~((self.array >= -limits.MAGNITUDE) & (self.array <= limits.MAGNITUDE))
+
     def refuse(self, bad: Array, expected: str | Callable[[int], str]) -> None:
         """Raise an error that names the cells in `bad`, if there are any."""
         if bad.any():
@@ -62,7 +66,7 @@ class PairValue:
             raise InputError.first_of((self._problem(int(pair), expected) for pair in pairs), len(pairs))
 
     def refuse_not_finite(self, where: Array) -> None:
-        self.refuse(where & ~(np.abs(self.array) <= limits.MAGNITUDE), "a finite number")
+        self.refuse(where & self.not_finite, "a finite number")
 
     def refuse_repeated(self) -> None:
         """Behaviour changes as the end nears, so one table of it is most likely that of a single period."""
@@ -241,17 +245,13 @@ class PairValue:
 
     def read_column(self, table: Table, name: str, rows: Rows) -> None:
         values = table.take_numbers(name)
-        numbers = np.arange(1, len(table) + 1)
+        numbers = np.arange(1, len(table) + 1, dtype=np.int32)
         self.repeated = table_space(table, self.space) is not self.space
-        array, origin = (
-            self.space.by_period(whole)[self.periods] if self.repeated else whole for whole in (self.array, self.origin)
-        )
-        if rows.action is None:
-            array[..., rows.state, :] = values[:, None]
-            origin[..., rows.state, :] = numbers[:, None]
-        else:
-            array[..., rows.state, rows.action] = values
-            origin[..., rows.state, rows.action] = numbers
+        actions = len(self.space.actions)
+        pairs = rows.state * actions + (np.arange(actions)[:, None] if rows.action is None else rows.action)
+        for whole, entries in ((self.array, values), (self.origin, numbers)):
+            for part in self.space.by_period(whole)[self.periods] if self.repeated else [whole]:
+                part.reshape(-1)[pairs] = entries
         self.table = table
         self.unlisted = self.origin == 0
         self.precision = table.precision
