@@ -1,5 +1,6 @@
 """How often a scenario's verdict is wrong, and its intervals miss, on panels simulated from known models."""
 
+from dataclasses import replace
 from functools import cache
 from itertools import product
 
@@ -12,6 +13,7 @@ import irlcheck
 PANELS = 200
 ROWS = (1_000, 10_000)
 MODELS = ("bus", "entry", "life cycle", "gridworld")
+NEVER = 1e-9  # the count at which training leaves a choice that was never made
 SEEDS = 3  # estimates whose transfer is compared, each from a panel of its own
 
 
@@ -55,6 +57,29 @@ def one_panel(name, rows, estimated, seed):
     return unidentified.status == "pass", sound.status == "fail", *covered
 
 
+def free_table(name, rows, seed):
+    """A table with the true anchor, trained to the frequencies. The scenario mixes the actions' moves."""
+    design = design_of(name)
+    panel, truth = design.panel(rows, seed), reward_at(design, design.theta)
+    counts = np.zeros(truth.shape)
+    np.add.at(counts, (panel["state"], panel["action"]), 1)
+    frequencies = (counts + NEVER) / (counts + NEVER).sum(axis=1, keepdims=True)
+    later = replace(design, transitions=slower(design))
+    scenario = {"it": {"transitions": later.transitions, "claims": ["choices", "welfare"]}}
+    spec = design.spec(panel, anchor=0, anchor_reward=truth[:, 0], recovered={"policy": frequencies})
+    del spec["features"]
+    model = irlcheck.Model.from_arrays(**spec, initial=design.start, counterfactuals=scenario)
+    result = irlcheck.check(model, ["counterfactual"])["counterfactual"]
+    if result.status != "pass":
+        return False, False
+    low, high = result.details["scenarios"]["it"]["welfare_change_interval"]
+    return True, low <= outcomes(later, truth)[0] - outcomes(design, truth)[0] <= high
+
+
+def slower(design):
+    return 0.7 * design.transitions + 0.3 * design.transitions.mean(axis=0)
+
+
 def transfer(name, rows, seed):
     """Whether good estimates are said to part, and whether they are once each has its own shaping."""
     design = design_of(name)
@@ -63,10 +88,10 @@ def transfer(name, rows, seed):
     for k in range(SEEDS):
         model = irlcheck.Model.from_arrays(**design.spec(design.panel(rows, SEEDS * seed + k)))
         maps[f"seed {k}"] = reward_at(design, irlcheck.check(model, ["information"])["information"].details["theta"])
-    slower = 0.7 * design.transitions + 0.3 * design.transitions.mean(axis=0)
 
     def part(rewards):
-        spec = design.spec(None, recovered={"rewards": rewards}, counterfactuals={"it": {"transitions": slower}})
+        scenario = {"it": {"transitions": slower(design)}}
+        spec = design.spec(None, recovered={"rewards": rewards}, counterfactuals=scenario)
         del spec["data"]
         result = irlcheck.check(irlcheck.Model.from_arrays(**spec), ["counterfactual"])["counterfactual"]
         return any("agree less" in finding.cause for finding in result.findings)
@@ -87,6 +112,10 @@ def main(panels=PANELS):
     for name, estimated, rows in product(MODELS, (False, True), ROWS):
         draws = [one_panel(name, rows, estimated, seed) for seed in range(panels)]
         row(name, "estimated" if estimated else "known", f"{rows:,}", *percentages(draws))
+    header("Model", "Rows", "Passes", "Welfare covered, of those")
+    for name, rows in product(("entry", "gridworld"), ROWS):
+        passes, covered = np.sum([free_table(name, rows, seed) for seed in range(panels)], axis=0)
+        row(name, f"{rows:,}", f"{100 * passes / panels:.1f}", f"{100 * covered / passes:.1f}" if passes else "-")
     header("Model", "Rows", "Good maps said to part", "Shaped maps said to part")
     for name, rows in product(MODELS[1:], ROWS):
         row(name, f"{rows:,}", *percentages([transfer(name, rows, seed) for seed in range(panels // 2)]))

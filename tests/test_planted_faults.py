@@ -233,7 +233,7 @@ def test_the_printed_potential_of_a_free_table_changes_the_reward_and_no_choice(
 def test_the_printed_potential_of_a_feature_reproduces_it(fault, seed):
     model = Planted(seed, (fault,), states=4)
     (finding,) = model.check("shaping").findings
-    combination, values = finding.cause.split(" is pure shaping: ")
+    combination, values = finding.cause.split("sum of features, ")[-1].split(" is pure shaping: ")
     h = potential(values, 4)
     wanted = model.reward(model.vector(terms(combination)))
     assert shaped(model.transitions, model.discount, h) == approx(wanted, abs=2e-3 * np.abs(h).max())

@@ -11,8 +11,11 @@ from irlcheck.engine import Unsolved
 from irlcheck.model import Model
 from irlcheck.model.parameters import Form, Parameter, Utility
 from irlcheck.model.rewards import Features, RewardClass
+from irlcheck.model.table import RewardTable
 
 DISCOUNT = "β"  # its name as a parameter, where the spec gives it none
+LARGEST_TABLE = 500  # free rewards that are taken as parameters. The work is dense in them,
+_LARGEST_ARRAY = 10**7  # and in the pairs
 
 
 def discount_name(model: Model) -> str | None:
@@ -40,6 +43,19 @@ def as_written(analysis: Analysis) -> Model:
 def moved_to(analysis: Analysis, theta: Array) -> Analysis:
     """With every reward class at another origin."""
     return Analysis(analysis.model.with_rewards(lambda rewards: rewards.at(theta)))
+
+
+def cells_as_features(model: Model) -> Model:
+    """With an indicator feature for each cell of its table that is available, today or in a scenario."""
+    table = model.rewards
+    assert isinstance(table, RewardTable)
+    available = np.logical_or.reduce([model.problem.available, *(each.available for each in model.scenarios.values())])
+    cells = np.flatnonzero(table.tying.cells_of(available))
+    if len(cells) > LARGEST_TABLE or len(cells) * available.size > _LARGEST_ARRAY:
+        raise Unsolved(f"the table has over {LARGEST_TABLE:,} free rewards, or {_LARGEST_ARRAY:,} rewards times pairs")
+    array = (table.tying.cells[:, :, None] == cells).astype(float)
+    features = Features(names=tuple(map(str, cells)), array=array, anchor_reward=table.anchor_reward)
+    return model.with_rewards(lambda _: features)
 
 
 def normalised_values(rewards: RewardClass) -> dict[str, float]:

@@ -13,12 +13,14 @@ from irlcheck.analysis.claims.predictions import Openness, Prediction
 from irlcheck.analysis.claims.scenarios import Outlook, outlooks
 from irlcheck.analysis.discounts.whole_set import discount_set
 from irlcheck.analysis.identifiability.identification import identification
+from irlcheck.analysis.samples.maximum_likelihood import maximum_likelihood
+from irlcheck.analysis.samples.table_sample import lacks_an_estimate
 from irlcheck.analysis.variants import discount_is_free, discount_name, normalised_values
 from irlcheck.checks import counterfactual, discount
 from irlcheck.model import Model
 from irlcheck.report import Claim, Result, Status
 from irlcheck.unknown import Truth, Unknown
-from irlcheck.wording.figures import ESTIMATES, assumptions, range_text
+from irlcheck.wording.figures import ESTIMATES, assumptions, bounds_text, range_text
 from irlcheck.wording.parameters import identified_text
 from irlcheck.wording.phrases import listing, number
 
@@ -29,7 +31,11 @@ _DOUBTS = {
     "the maps part": "which reward is taken",
     "moves an average": "how the reward depends on the next state",
 }
-_LOCAL, _SEARCHED = "identification near these values, which is all that was shown", "a search, not a proof"
+_LOCAL = "identification near these values, which is all that was shown"
+_SEARCHED = "a search, not a proof"
+_ROUGH = "what the estimated transitions show to be shaping, whose noise no interval allows for"
+_ONE_SIDED = "other data, since these bound it on one side at most"
+_OUTSIDE = "your own estimate, which lies outside the interval of maximum likelihood"
 _CAVEATS = {"extrapolates": "pairs that were never covered", "leans on misfit": "pairs that the features fit badly"}
 
 
@@ -47,11 +53,14 @@ def what_can_be_reported(analysis: Analysis, results: list[Result]) -> tuple[lis
         claims = [_of_the_discount(analysis, each) if each.subject == discount_name(model) else each for each in claims]
     if refuting := [f"`{name}`" for name in _OF_THE_ESTIMATE if statuses.get(name) == Status.FAIL]:
         claims = [_withheld(claim, f"an estimate that fails {listing(refuting)}") for claim in claims]
+    claims = list(map(_marked_if_outside, claims))
     shared = assumptions(model)
     if not model.problem.has_dynamics:
         shared.append("the contrasts alone, since shaping was not checked")
     if any(claim.low is not None or claim.high is not None for claim in claims):
         shared += _estimate(analysis, claims)
+    if model.parts and model.scenarios:
+        shared.append(f"that each outcome is the mean over {listing(model.parts)}")
     if warned := [f"`{name}`" for name in (*_OF_THE_ESTIMATE, "information") if statuses.get(name) == Status.WARN]:
         shared.append(f"that the warning from {listing(warned)} is harmless")
     return claims, shared
@@ -60,19 +69,30 @@ def what_can_be_reported(analysis: Analysis, results: list[Result]) -> tuple[lis
 def _estimate(analysis: Analysis, claims: list[Claim]) -> list[str]:
     source = basis(analysis).source
     recovered = analysis.model.recovered
+    named = [ESTIMATES[source]] if source else []
     if source == "table" and recovered.rewards and "reward" not in recovered.values:
-        return [f"the map {next(iter(recovered.rewards))}"]
+        named = [f"the map {next(iter(recovered.rewards))}"]
     if all(claim.interval is None for claim in claims):
-        return [ESTIMATES[source]] if source else []
-    source = source or "likelihood"
-    errors = "independent choices" if source == "likelihood" else "the intervals of maximum likelihood"
-    return [ESTIMATES[source], errors]
+        return named
+    if source not in ("likelihood", None):
+        return [*named, "the intervals of maximum likelihood"]
+    likeliest = maximum_likelihood(analysis).point.value
+    return [f"{ESTIMATES['likelihood']} (log-likelihood {likeliest:.2f})", "independent choices"]
 
 
 def _withheld(claim: Claim, reason: str) -> Claim:
     if claim.standing in ("not identified", "undecided"):
         return claim
     return Claim(claim.subject, "undecided", rests_on=(reason,), scenario=claim.scenario)
+
+
+def _marked_if_outside(claim: Claim) -> Claim:
+    if claim.interval is None:
+        return claim
+    low, high = claim.interval
+    below = claim.low is not None and low is not None and claim.low < low
+    above = claim.high is not None and high is not None and claim.high > high
+    return claim._replace(rests_on=(*claim.rests_on, _OUTSIDE)) if below or above else claim
 
 
 def _claim(subject: str, standing: Literal["identified", "range"], figure: Figure | None, *rests_on: str) -> Claim:
@@ -88,14 +108,15 @@ def _of_parameters(analysis: Analysis) -> list[Claim]:
         return [Claim(name, "undecided") for name in names]
     claims = [_identified(analysis, names, each) for each in found.identified]
     searched = () if named_features(analysis.model).is_linear else (_SEARCHED,)
-    claims += [_not_identified(name, figure, *searched) for name, figure in found.open.items()]
+    bounds = bounds_text(analysis.model, found.open)
+    claims += [_not_identified(name, figure, bounds, *searched) for name, figure in found.open.items()]
     return claims + [Claim(name, "undecided", rests_on=("dynamics, which are not given",)) for name in found.unchecked]
 
 
 def _not_identified(name: str, figure: Figure | Unknown | None, *rests_on: str) -> Claim:
     if isinstance(figure, Unknown):
         return Claim(name, "undecided", rests_on=(_not_found(figure),))
-    return Claim(name, "not identified") if figure is None else _claim(name, "range", figure, "the bounds", *rests_on)
+    return Claim(name, "not identified") if figure is None else _claim(name, "range", figure, *rests_on)
 
 
 def _not_found(unknown: Unknown) -> str:
@@ -108,10 +129,10 @@ def _identified(analysis: Analysis, names: tuple[str, ...], row: Identified) -> 
     if row.doubtful:
         return Claim(subject, "undecided", rests_on=("a margin that may be rounding or noise",))
     if row.unestimated:
-        return Claim(subject, "undecided", rests_on=("other data, since these bound it on one side at most",))
-    rests_on = [_LOCAL] if row.local else []
+        return Claim(subject, "undecided", rests_on=(_ONE_SIDED,))
+    rests_on = [text for text, applies in ((_LOCAL, row.local), (_ROUGH, row.rough)) if applies]
     if row.normalised:
-        held = (f"{name} = {number(value)}" for name, value in normalised_values(model.rewards).items())
+        held = (f"{name} = {number(normalised_values(model.rewards)[name])}" for name in row.normalised)
         rests_on.append(f"the normalisation {listing(held)}{_otherwise(analysis, names, row)}")
     return _claim(subject, "identified", row.figure, *rests_on)
 
@@ -120,7 +141,7 @@ def _otherwise(analysis: Analysis, names: tuple[str, ...], row: Identified) -> s
     first, *others = np.flatnonzero(row.combination.weights).tolist()
     found = analysis.attempt(ranges, normalised_free=True)
     figure = OPEN_FIGURE if others or isinstance(found, Unknown) else found.get(names[first], OPEN_FIGURE)
-    return f" (without it, {range_text(figure)})" if figure.is_a_range else ""
+    return f" (without it, {names[first]} is {range_text(figure)})" if figure.is_a_range else ""
 
 
 def _spans_the_discounts(analysis: Analysis, claims: list[Claim]) -> bool:
@@ -152,7 +173,11 @@ def _of_the_table(analysis: Analysis) -> list[Claim]:
     if found.free.dimensions:
         return [Claim("the reward", "not identified")]
     subject = "the reward, up to a constant" if found.invisible else "the reward"
-    return [Claim(subject, "undecided" if any(found.weakness) else "identified")]
+    if any(found.weakness):
+        return [Claim(subject, "undecided")]
+    if analysis.attempt(lacks_an_estimate) is True:
+        return [Claim(subject, "undecided", rests_on=(_ONE_SIDED,))]
+    return [Claim(subject, "identified")]
 
 
 def _of_scenarios(analysis: Analysis) -> list[Claim]:
@@ -161,43 +186,50 @@ def _of_scenarios(analysis: Analysis) -> list[Claim]:
     if isinstance(found, Unknown):
         return [Claim("choices", "undecided", scenario=name) for name in model.scenarios]
     verdicts = counterfactual.judge(found, model.gate).parts
-    claims = []
-    for name, outlook in found.scenarios.items():
-        reasons = verdicts[name].reasons
-        caveats = tuple(text for reason, text in _CAVEATS.items() if reason in reasons)
-        for claim in _outcomes(model, outlook):
-            if doubt := next((text for reason, text in _DOUBTS.items() if reason in reasons), None):
-                claim = _withheld(claim, doubt)
-            elif isinstance(outlook.prediction, Unknown):
-                claim = _withheld(claim, _not_found(outlook.prediction))
-            elif claim.standing in ("identified", "range"):
-                local = (_LOCAL,) if outlook.local and claim.standing == "identified" else ()
-                claim = claim._replace(rests_on=claim.rests_on + local + caveats)
-            claims.append(claim._replace(scenario=name))
-    return claims
+    bounds = bounds_text(model, found.open_parameters)
+    return [
+        _qualified(claim, outlook, verdicts[name].reasons, bounds)._replace(scenario=name)
+        for name, outlook in found.scenarios.items()
+        for claim in _outcomes(model, outlook)
+    ]
+
+
+def _qualified(claim: Claim, outlook: Outlook, reasons: set[str], bounds: str) -> Claim:
+    """An outcome with what it rests on, or withheld."""
+    predicted = outlook.prediction
+    if doubt := next((text for reason, text in _DOUBTS.items() if reason in reasons), None):
+        return _withheld(claim, doubt)
+    if isinstance(predicted, Unknown):
+        return _withheld(claim, _not_found(predicted))
+    if claim.standing not in ("identified", "range"):
+        return claim
+    rests_on = [_LOCAL] if outlook.local else []
+    if claim.standing == "range":
+        rests_on = [bounds, _SEARCHED] if predicted and predicted.searched else [bounds]
+    rests_on += [text for reason, text in _CAVEATS.items() if reason in reasons]
+    if predicted and predicted.without_errors is not None:
+        rests_on.append(f"a sample whose error could not be measured ({predicted.without_errors.reason})")
+    return claim._replace(rests_on=tuple(rests_on))
 
 
 def _outcomes(model: Model, outlook: Outlook) -> Iterator[Claim]:
     """Of two shares one is enough, since they add up to 1."""
     predicted = outlook.prediction if isinstance(outlook.prediction, Prediction) else None
-    searched = predicted is not None and predicted.searched
     if predicted and all(each.low is not None for each in predicted.shares):
         shares = list(zip(model.space.actions, predicted.shares, strict=True))
         for action, figure in shares[1:] if len(shares) == 2 else shares:
-            yield _outcome(f"share of {action}", outlook.choices_are_open, outlook.open_choices, figure, searched)
+            yield _outcome(f"share of {action}", outlook.choices_are_open, outlook.open_choices, figure)
     else:
-        yield _outcome("choices", outlook.choices_are_open, outlook.open_choices, None, searched)
+        yield _outcome("choices", outlook.choices_are_open, outlook.open_choices, None)
     welfare = predicted.welfare if predicted else None
-    yield _outcome("welfare change", outlook.welfare_is_open, outlook.open_welfare, welfare, searched)
+    yield _outcome("welfare change", outlook.welfare_is_open, outlook.open_welfare, welfare)
 
 
-def _outcome(
-    subject: str, is_open: Truth, openness: Openness | Unknown | None, figure: Figure | None, searched: bool
-) -> Claim:
+def _outcome(subject: str, is_open: Truth, openness: Openness | Unknown | None, figure: Figure | None) -> Claim:
     if isinstance(is_open, Unknown):
         return Claim(subject, "undecided")
     if not is_open:
         return _claim(subject, "identified", figure)
     if (isinstance(openness, Openness) and openness.confined) or (figure and figure.is_a_range):
-        return _claim(subject, "range", figure, "the bounds", *([_SEARCHED] if searched else []))
+        return _claim(subject, "range", figure)
     return Claim(subject, "not identified")

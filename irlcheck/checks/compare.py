@@ -4,6 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from irlcheck.analysis import Analysis, once
 from irlcheck.analysis.behaviour import size_of
 from irlcheck.analysis.recovered.distances import Comparison, Gap
@@ -13,7 +15,7 @@ from irlcheck.arrays import largest
 from irlcheck.model import Model
 from irlcheck.model.gate import Gate
 from irlcheck.report import Finding, Listing, Words
-from irlcheck.thresholds import RESOLUTION, SIGNIFICANCE
+from irlcheck.thresholds import NEGLIGIBLE_MISFIT, RESOLUTION, SIGNIFICANCE
 from irlcheck.verdict import NO_EVIDENCE, Check, Verdict, equality
 from irlcheck.wording.behaviour import change_text
 from irlcheck.wording.maps import cause_of, disagreement
@@ -67,15 +69,20 @@ def explain(model: Model, pairs: list[Comparison], verdict: Verdict) -> Words:
     else:
         if not all(pair.negligible or not pair.distance for pair in pairs) and model.gate.tolerance.compare is not None:
             words.summary = f"The {maps} reward maps agree up to shaping, within the stated tolerance."
-        pair = pairs[0]
-        shaping = f"{pair.second} − {pair.first} {'≈' if pair.distance else '='} βPh − h"
-        words.notes = [f"{shaping}, with h = {state_values(model.space.states, pair.potential)}."]
+        words.notes = _shaping_between(model, pairs[0])
     if reference is not None:
         words.notes.append(
             f"The result holds for every two maps. The figures are for each beside {reference}, a typical one, and "
             "for those furthest apart."
         )
     return words
+
+
+def _shaping_between(model: Model, pair: Comparison) -> list[str]:
+    if np.abs(pair.potential).max() <= NEGLIGIBLE_MISFIT * model.problem.temperature:
+        return []
+    shaping = f"{pair.second} − {pair.first} {'≈' if pair.distance else '='} βPh − h"
+    return [f"{shaping}, with h = {state_values(model.space.states, pair.potential)}."]
 
 
 def _starc(pair: Comparison) -> str:

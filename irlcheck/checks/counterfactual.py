@@ -34,7 +34,7 @@ def _judge_scenario(outlook: Outlook, gate: Gate) -> Verdict:
         warn_if={
             "only a range": outlook.is_confined,
             "weakly identified": weakness.unobserved or weakness.unsettled or thin,
-            "no estimate": outlook.estimate is not None and not outlook.estimate.is_finite,
+            "no estimate": outlook.no_estimate,
             "features rejected": shortfall is not None and class_against_frequencies(shortfall).failed,
             "extrapolates": outlook.uncovered_share > UNCOVERED_SHARE,
             "leans on misfit": outlook.policy_gap is not None and outlook.policy_gap > POLICY_CHANGE,

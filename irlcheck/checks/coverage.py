@@ -65,7 +65,8 @@ def _findings(model: Model, facts: Coverage, verdict: Verdict) -> list[Finding]:
     if verdict["unvisited successors"]:
         beyond = facts.unvisited_successors
         cause = f"The visited states lead to {count(len(beyond), 'state')} in which no choice is ever seen."
-        fix = f"{_how_to_visit(model)}, or `ignore` this check to accept that values there rest on the features."
+        assumed = "the features" if model.features else "assumption"
+        fix = f"{_how_to_visit(model)}, or `ignore` this check to accept that values there rest on {assumed}."
         findings.append(Finding(cause, f"Never visited: {state_list(model.space.states, beyond)}.", fix))
     return findings
 

@@ -6,6 +6,7 @@ from irlcheck.analysis.samples.goodness import EstimateFit, Goodness, Specificat
 from irlcheck.analysis.samples.resolution import Shortfall
 from irlcheck.model import Model
 from irlcheck.model.gate import Gate
+from irlcheck.model.table import RewardTable
 from irlcheck.report import Finding, Listing, Words
 from irlcheck.thresholds import SIGNIFICANCE
 from irlcheck.unknown import Unknown
@@ -56,6 +57,7 @@ def explain(model: Model, facts: Goodness, verdict: Verdict) -> Words:
     return words
 
 
+_RETRAIN = "Train to convergence, and check the sign, the scale, the discount and the order of states and actions"
 _NO_POWER = (
     "The frequencies have no power to test the features: states repeat too little, or the parameters could fit any."
 )
@@ -169,9 +171,18 @@ def _estimate_finding(model: Model, facts: Goodness, estimate: EstimateFit) -> F
     return Finding(
         f"{gap} under {_best(facts)}: {how}.",
         worst_states(model, standing.policy),
-        "Train to convergence, and check the sign, the scale and the order of states and actions.",
+        f"{_RETRAIN}{_if_converged(model)}.",
         estimate.key,
     )
+
+
+def _if_converged(model: Model) -> str:
+    """The frequencies know no restriction, so the best reward of a restricted table can fall short of them too."""
+    table = model.rewards
+    if isinstance(table, RewardTable) and (table.state_only or table.depends_on):
+        key = "depends_on" if table.depends_on else "state_only"
+        return f"; if that is not the cause, `{key}` is too narrow for these data"
+    return "; train on the data of every environment" if model.parts else ""
 
 
 CHECK = Check("fit", goodness, judge, explain)

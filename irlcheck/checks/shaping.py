@@ -177,7 +177,7 @@ def _add_normalisation(model: Model, found: Normalisation | Unknown | None, word
         words.summary = sentences(words.summary, words.findings[-1].cause)
         return
     note = f"Normalising {listing(found.values)} restricts no behaviour"
-    if moved := chosen(named_features(model).names, np.count_nonzero(found.directions, axis=0)):
+    if moved := chosen(named_features(model).names, found.moved):
         note += f", but {listing(moved)} would change with another choice"
     words.notes.append(f"{note}.")
 

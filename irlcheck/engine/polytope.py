@@ -10,10 +10,9 @@ from irlcheck.engine import Unsolved
 from irlcheck.engine.spectrum import Dependencies
 
 ON_A_BOUND = 1e-7  # of a parameter's unit, which is the solver's own tolerance
+UPHILL = {"maxiter": 30, "ftol": 1e-9}  # the most steps of a climb, and the gain below which a step is its last
 _RANDOM_CORNERS = 8  # for each dimension beyond the first
 _SAME_GOAL = 10  # decimals
-_CLIMBS = 30  # steps uphill
-_LEVEL = 1e-9  # a step that gains less is the last
 _EMPTY = 2  # SciPy's statuses of a linear programme
 _UNBOUNDED = 3
 
@@ -85,8 +84,7 @@ class Polytope:
             return -value, -gradient @ self.steps
 
         within = LinearConstraint(self.rows, *self._room(start))
-        options = {"maxiter": _CLIMBS, "ftol": _LEVEL}
         here = np.zeros(self.steps.shape[1])
-        along = minimize(depth, here, jac=True, method="SLSQP", constraints=within, options=options).x
+        along = minimize(depth, here, jac=True, method="SLSQP", constraints=within, options=UPHILL).x
         inside = min(each.min() for each in within.residual(along)) >= -ON_A_BOUND
         return start + self.steps @ along if inside else start

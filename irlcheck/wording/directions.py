@@ -20,6 +20,7 @@ from irlcheck.wording.states import state_values
 from irlcheck.wording.witnesses import two_thetas
 
 _PRINTS_AS_CONSTANT = 1e-5  # a reward that varies by less than this share of its size
+_MOVES_REWARD = "only moves reward from one period to the next"
 _STATIC = "the same for every action in a state, so with a discount of 0 no choice depends on it"
 
 
@@ -44,7 +45,7 @@ def _alone(model: Model, directions: list[NullDirection]) -> tuple[list[Finding]
             (shaping if each.potential.any() else vanishing)[each.pivot] = True
     at_the_end = uncollected(model, vanishing)
     findings = [uncollected_finding(model, at_the_end)] if at_the_end.any() else []
-    looks_ahead = "pure shaping, which only moves reward from one period to the next"
+    looks_ahead = f"pure shaping, which {_MOVES_REWARD}"
     kinds = {
         "0 on every pair that matters": vanishing & ~at_the_end,
         looks_ahead if model.problem.discount else _STATIC: shaping,
@@ -79,9 +80,9 @@ def _direction(model: Model, direction: NullDirection) -> Finding:
         fix = f"Interact {name} with an action, so that it differs between them. Or set it aside. {fix}"
     else:
         values = state_values(model.space.states, direction.potential)
-        cause = (
-            f"{terms} is pure shaping: it only moves reward from one period to the next, as βPh − h with h = {values}."
-        )
+        cause = f"{terms} is pure shaping: it {_MOVES_REWARD}, as βPh − h with h = {values}."
+        if len(moved := chosen(names, direction.theta)) > 1:
+            cause = f"{listing(moved)} can offset each other. Taken as a sum of features, {cause}"
         fix += " Behaviour under other dynamics (`environments`) may also reveal it."
     witness = f"For any t, {parameters.shift(names, direction.theta)} changes no choice."
     return Finding(cause, witness, fix, ("features", name))

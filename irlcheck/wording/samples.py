@@ -63,7 +63,8 @@ def rejected_class(model: Model, policy: Array, shortfall: Shortfall) -> Finding
     return Finding(
         f"The data reject the features: the best θ misses their frequencies, and {loss_text(shortfall)}.",
         worst_states(model, policy),
-        "Add a feature that tells those states apart, or check the discount and the transitions.",
+        "Check the discount and the transitions, or add a feature that tells those states apart. "
+        "Choose it from theory: several may fit as well, and predict differently.",
         ("features",),
         frozenset(["the features against the frequencies"]),
     )

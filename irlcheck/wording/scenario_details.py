@@ -6,8 +6,9 @@ import numpy as np
 
 from irlcheck.analysis.behaviour import size_of
 from irlcheck.analysis.claims.predictions import Prediction
-from irlcheck.analysis.claims.scenarios import Outlook, ProjectionGap, Witness
+from irlcheck.analysis.claims.scenarios import Outlook, ProjectionGap
 from irlcheck.analysis.claims.transfer import Transfer
+from irlcheck.analysis.claims.witnesses import Witness
 from irlcheck.model import Model
 from irlcheck.unknown import Truth, Unknown
 from irlcheck.wording.figures import ends, sampling_details

@@ -3,8 +3,9 @@
 from collections.abc import Collection, Iterator, Mapping
 
 from irlcheck.analysis.claims.predictions import Drift, Prediction
-from irlcheck.analysis.claims.scenarios import Extrapolation, Outlook, ProjectionGap, Witness
+from irlcheck.analysis.claims.scenarios import Extrapolation, Outlook, ProjectionGap
 from irlcheck.analysis.claims.transfer import Transfer
+from irlcheck.analysis.claims.witnesses import Witness
 from irlcheck.model import Model
 from irlcheck.report import Finding
 from irlcheck.unknown import Unknown
@@ -21,12 +22,6 @@ _RESERVATIONS = {
         "`irlcheck shaping` names that part.",
         "Settle the warning from `shaping`.",
         about=frozenset(["shaping"]),
-    ),
-    "no estimate": Finding(
-        "the prediction needs θ, which the data do not pin down.",
-        "`irlcheck information` names the direction.",
-        "Settle what `information` reports.",
-        about=frozenset(["information"]),
     ),
     "moves an average": Finding(
         "your reward depends on the next state, and was checked only as its mean under today's moves.",
@@ -46,8 +41,8 @@ def scenario_findings(
     model: Model, scenarios: Mapping[str, Outlook], reasons: Mapping[str, Collection[str]]
 ) -> list[Finding]:
     groups: dict[tuple[str, str], dict[str, Finding]] = {}
-    for name, outlook in scenarios.items():
-        for finding in _findings(model, outlook, reasons[name]):
+    for name in sorted(scenarios, key=lambda name: "not identified" not in reasons[name]):
+        for finding in _findings(model, scenarios[name], reasons[name]):
             groups.setdefault((finding.cause, finding.fix), {})[name] = finding
     return first_findings(map(_shared, groups.values()), len(groups))
 
@@ -71,6 +66,8 @@ def _findings(model: Model, outlook: Outlook, reasons: Collection[str]) -> Itera
     elif outlook.claim_is_open and isinstance(outlook.drift, Drift):
         yield _open_welfare(model, outlook, outlook.drift)
     yield from (finding for reason, finding in _RESERVATIONS.items() if reason in reasons)
+    if "no estimate" in reasons:
+        yield _no_estimate(model, outlook)
     if "extrapolates" in reasons and isinstance(outlook.extrapolation, Extrapolation):
         yield Finding(
             f"{outlook.extrapolation.share:.1%} of discounted time is spent on pairs that were never covered.",
@@ -85,9 +82,25 @@ def _findings(model: Model, outlook: Outlook, reasons: Collection[str]) -> Itera
         )
     if "the maps part" in reasons and isinstance(outlook.transfer, Transfer):
         yield _parting(model, outlook.transfer)
-    figures = (outlook.extrapolation, outlook.projection_gap, outlook.transfer)
+    figures = (outlook.no_estimate, outlook.extrapolation, outlook.projection_gap, outlook.transfer)
     if doubts := [each for each in figures if isinstance(each, Unknown)]:
         yield Finding("its fragility could not be decided.", f"The reason: {doubts[0].reason}.")
+
+
+def _no_estimate(model: Model, outlook: Outlook) -> Finding:
+    if model.features:
+        return Finding(
+            "the prediction needs θ, which the data do not pin down.",
+            "`irlcheck information` names the direction.",
+            "Settle what `information` reports.",
+            about=frozenset(["information"]),
+        )
+    never_made = pair_list(model.space, outlook.never_chosen)
+    return Finding(
+        "the prediction needs rewards that have no finite estimate, so it depends on when training stopped.",
+        f"The fit improves for ever as a choice that was never made loses its chance: {never_made}.",
+        "Collect data in which those choices occur, or tie their rewards to others with `features`.",
+    )
 
 
 def _open_choices(model: Model, outlook: Outlook, witness: Witness) -> Finding:
@@ -135,20 +148,28 @@ def _ranges(model: Model, outlook: Outlook) -> str:
 
 def _fix(model: Model, outlook: Outlook, withdraw: str) -> str:
     if outlook.openness is None or model.features is None:
-        return (
-            "Pin that part down from outside evidence (`anchor_reward` or `features`), or by fitting to behaviour "
-            "under other dynamics too (`environments`). "
-            f"Until then, {withdraw}: no single prediction can be reported."
-        )
+        return f"{_pin_down(model)}. Until then, {withdraw}: no single prediction can be reported."
     names = model.features.names
     first, *others = outlook.openness.repairs
-    fixed = f"set {lines(model, [names[k] for k in first], 'fixed')} under `parameters`, with your own outside estimate"
+    pasted = lines(model, [names[k] for k in first], "fixed")
+    fixed = f"set {pasted} under `parameters`, with an outside estimate in place of that arbitrary value"
     if others:
         fixed += f" (knowing {any_of(names, others)} would do too)"
     if not outlook.is_confined:
         return f"To predict, {fixed}; `normalised` will not do. Or give `min` and `max` to get a range, or {withdraw}."
     report = "Give `recovered.theta` to get the range" if outlook.prediction is None else "Report the range"
     return f"{report}. For a single number, {fixed}."
+
+
+def _pin_down(model: Model) -> str:
+    """For a table. A sentence without its full stop."""
+    if model.rewards.anchor_reward is not None and not model.fully_covered:
+        return "Cover the states and actions that are not, or tie their rewards to others with `features`"
+    keys = "`anchor_reward` or `features`" if model.rewards.anchor_reward is None else "`features`"
+    return (
+        f"Pin that part down from outside evidence ({keys}), or by fitting to behaviour under other dynamics too "
+        "(`environments`)"
+    )
 
 
 def _parting(model: Model, maps: Transfer) -> Finding:

@@ -67,20 +67,20 @@ def pair_list(space: Space, pairs: Array) -> str:
 def state_values(states: States, values: Array) -> str:
     """A function of the state in brief: by a variable, by its few levels, or else where it is largest."""
     values = without_solver_error(values)
+    if number(values.min()) == number(values.max()):
+        return f"{number(values[0])} in every state"
 
     def in_states(which: Array) -> str:
         return listing([f"{number(values[s])} in {state_list(states, np.array([s]))}" for s in which])
 
     first = values[: len(states.stage)]
-    if len(first) < len(values) and np.ptp(first) and np.allclose(values.reshape(-1, len(first)), first, _SAME, 0):
+    if len(first) < len(values) and np.allclose(values.reshape(-1, len(first)), first, _SAME, 0):
         return f"{state_values(states.stage, first)}, in every period"
-    if np.ptp(values) and (by_variable := _by_one_variable(states, values)):
+    if by_variable := _by_one_variable(states, values):
         return by_variable
-    if np.ptp(values) and len(values) <= _FEW:
+    if len(values) <= _FEW:
         return in_states(np.arange(len(values)))
     levels, level_of, sizes = np.unique(values.astype(np.float32), return_inverse=True, return_counts=True)
-    if len(levels) == 1:
-        return f"{number(levels[0])} in every state"
     if len(levels) > _FEW:
         return f"{in_states(largest(values, _CITED))} (its largest values; the JSON report has all)"
     order = np.lexsort((levels == 0, sizes))  # the commonest level comes last, and 0 last among equals

@@ -4,7 +4,7 @@ import numpy as np
 
 from irlcheck.analysis import named_features
 from irlcheck.analysis.claims.exposure import Direction
-from irlcheck.analysis.claims.scenarios import Witness
+from irlcheck.analysis.claims.witnesses import Witness
 from irlcheck.arrays import Array, in_digits
 from irlcheck.model import Model
 from irlcheck.wording.parameters import WITNESSED, by_name, chosen

@@ -190,10 +190,74 @@ def test_a_normalisation_is_marked_without_dynamics_too():
         (
             {"discount": "beta", "parameters": {"a": {"normalised": 0.4}, "b": 1, "beta": 0.9}},
             "beta",
-            " (without it, 0 to 0.9999)",
+            " (without it, beta is 0 to 0.9999)",
         ),
     ],
 )
 def test_a_value_that_another_normalisation_would_move_is_marked(more, marked, otherwise):
     found = rows(audit(ROOMS, utility={0: "a * x", 1: "(a + b) * x"}, **more))
     assert found[marked].rests_on == (f"the normalisation a = 0.4{otherwise}",)
+
+
+@pytest.mark.parametrize("level", [{}, {"min": 0}, {"max": 5}])
+def test_a_free_level_that_cancels_out_of_an_outcome_leaves_its_range_and_its_footnotes(level):
+    parameters = {"upkeep": 0.2, "entry": 3, "scrap": {"normalised": 0, **BOUNDS}, "level": {"normalised": 0, **level}}
+    utility = {action: f"level + {formula}" for action, formula in ENTRY["utility"].items()}
+    report = audit(ROOMS, utility=utility, parameters=parameters, counterfactuals=HALF)
+    start = np.full(2, 0.5)
+
+    def welfare_change(scrap):
+        today = np.array([[0, -3.2 - 0.95 * scrap], [scrap, -0.2 + 0.05 * scrap]])
+        later = today + np.array([[0, (3 + scrap) / 2], [0, 0]])
+        return outcomes(TWO_ROOMS, 0.95, later, start)[0] - outcomes(TWO_ROOMS, 0.95, today, start)[0]
+
+    assert scenario(report)["welfare_change"] == approx([welfare_change(0), welfare_change(2)])
+    assert scenario(report)["witness"]["policy_gap"] > 0.1
+    assert rows(report)["entry"].rests_on == ("the normalisation scrap = 0 (without it, entry is 3 to 5)",)
+    assert rows(report)["welfare change"].rests_on[0].startswith("the bounds 0 ≤ scrap ≤ 2")
+
+
+def test_a_range_on_a_curved_set_reaches_a_corner_that_no_single_parameter_leads_to():
+    """Only a·b·c is identified, and the scenario pays a + b."""
+    parameters = {
+        "a": {"value": 1, "min": 0.5, "max": 2},
+        "b": {"value": 1, "min": 0.5, "max": 2},
+        "c": 1,
+        "k": {"fixed": 0},
+    }
+    paying = {"it": {"parameters": {"k": "a + b"}}}
+    report = audit(ROOMS, utility={0: "0", 1: "a * b * c + k"}, parameters=parameters, counterfactuals=paying)
+    values = np.logaddexp(0, np.array([1, 2, 5])) / (1 - 0.95)
+    assert scenario(report)["welfare_change"] == approx(values[1:] - values[0], rel=1e-5)
+
+
+def test_a_scenario_that_changes_nothing_changes_no_outcome():
+    nothing = {"it": {"available": np.ones((2, 2), bool), "reward_scale": 1}}
+    found = scenario(entry({"fixed": 0}, data=panel(200), counterfactuals=nothing))
+    assert found["welfare_change"] == found["share_change"]["1"] == [0, 0]
+
+
+def test_a_value_outside_its_interval_is_marked():
+    found = rows(entry({"fixed": 0}, data=panel(2000), recovered={"theta": {"upkeep": 0.2, "entry": 3.3}}))
+    assert found["entry"].low > found["entry"].interval[1] and "outside the interval" in found["entry"].rests_on[0]
+    assert found["upkeep"].rests_on == ()
+
+
+@pytest.mark.parametrize(("slip", "marked"), [(0, False), (0.2, True)])
+def test_weights_that_come_from_estimated_moves_are_marked(slip, marked):
+    moves = (1 - slip) * TWO_ROOMS + slip / 2
+    data = pd.DataFrame(simulate(moves, POLICY, 500, 10, 0)).rename(columns={"state": "x", "next_state": "next_x"})
+    identified = [each for each in entry(0, data=data, transitions="estimate").claims if each.standing == "identified"]
+    assert [any("estimated transitions" in text for text in each.rests_on) for each in identified] == [marked] * 2
+
+
+def test_a_reward_is_held_against_the_estimate_at_its_own_terminal_value():
+    """One period. The reward is taken at the stated terminal value 0, and the panel's estimate of that is log 4."""
+    spec = ROOMS | {"horizon": 1, "discount": 1, "terminal_value": "w * x", "parameters": {"w": 0, "a": {"fixed": 0}}}
+    data = {"period": [0] * 1000, "x": [0, 1] * 500, "action": [0] * 200 + [1] * 800}
+    bonus = {"it": {"reward_shift": {1: 1}}}
+    nearly_0 = np.array([[0, 0], [0, 1e-3]])
+    report = audit(spec, utility={1: "a"}, data=data, recovered={"reward": nearly_0}, counterfactuals=bonus)
+    found = scenario(report)["transfer"]
+    assert found["policy_gap_today"] == approx(0.8 - 0.5, abs=1e-4)
+    assert found["policy_gap"] == approx(1 / (1 + np.exp(-1) / 4) - 1 / (1 + np.exp(-1)), abs=1e-4)

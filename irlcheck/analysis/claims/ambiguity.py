@@ -6,15 +6,17 @@ import numpy as np
 
 from irlcheck.analysis import Analysis, named_features, once
 from irlcheck.analysis.claims.basis import OPEN_FIGURE, Figure, basis, freed_basis
-from irlcheck.analysis.claims.identified_set import Twin, identified_set
+from irlcheck.analysis.claims.curved_set import CurvedSet
+from irlcheck.analysis.claims.identified_set import Twin
 from irlcheck.analysis.claims.least_repair import least_sets, row_space
 from irlcheck.analysis.identifiability.combinations import Combination, identified_combinations, unmoved
 from irlcheck.analysis.identifiability.identification import Identification, identification
 from irlcheck.analysis.identifiability.invisible_parameters import invisible_directions, reachable_spectrum, reportable
 from irlcheck.analysis.identifiability.locality import at_a_regular_point
 from irlcheck.analysis.variants import freed, normalised_values
-from irlcheck.arrays import Array
+from irlcheck.arrays import TINY, Array, column_norms, norm
 from irlcheck.engine.spectrum import reduced_span
+from irlcheck.thresholds import THIN_MARGIN
 from irlcheck.unknown import Truth, Unknown
 
 
@@ -35,15 +37,29 @@ def ranges(analysis: Analysis, *, normalised_free: bool = False) -> dict[str, Fi
 class Normalisation(NamedTuple):
     values: dict[str, float]
     restricted: Array  # rows over those: the combinations of them that behaviour identifies
-    directions: Array  # rows over the free parameters: how they can move once those are free too
+    directions: Array  # rows over the free parameters and then those: how they can move once all are free
 
     @property
     def restricting(self) -> list[str]:
         return [name for name, weights in zip(self.values, self.restricted.T, strict=True) if weights.any()]
 
-    def moves(self, weights: Array) -> bool:
-        """Whether a combination of the free parameters depends on the normalisation."""
-        return not unmoved(weights, self.directions)
+    @property
+    def moved(self) -> Array:
+        """(K,): the free parameters that would change with other values."""
+        return np.asarray(self.directions[:, : -len(self.values)].any(axis=0))
+
+
+def leaned_on(weights: Array, directions: Array) -> Array:
+    """The normalised parameters that a combination of the free ones would change with, if they moved along these."""
+    on_free, on_held = np.hsplit(directions, [len(weights)])
+    if unmoved(weights, on_free):
+        return np.zeros(on_held.shape[1], dtype=bool)
+    on_held = on_held / np.maximum(column_norms(on_held), TINY)
+    moves = on_free @ weights
+    shares = np.linalg.lstsq(on_held, moves, rcond=None)[0]
+    if norm(moves - on_held @ shares) > THIN_MARGIN * norm(moves):  # too few states are covered to tell which
+        return np.ones(len(shares), dtype=bool)
+    return np.abs(shares) > THIN_MARGIN * np.abs(shares).max()
 
 
 @once
@@ -58,7 +74,7 @@ def normalisation(analysis: Analysis) -> Normalisation | None:
     moving = directions[directions[:, free:].any(axis=1)]
     harmless = row_space(moving[:, free:] * size)
     restricted = reduced_span((harmless / size).T, size).identified
-    return Normalisation(values, restricted, reportable(wider).directions[:, :free])
+    return Normalisation(values, restricted, reportable(wider).directions)
 
 
 class Locality(NamedTuple):
@@ -70,7 +86,7 @@ class Locality(NamedTuple):
 
 def _locality(analysis: Analysis) -> Locality:
     regular = at_a_regular_point(analysis)
-    twins = identified_set(analysis, named_features(analysis.model).origin).twins
+    twins = CurvedSet(analysis, named_features(analysis.model).origin).twins
     return Locality(invisible_directions(regular).all.unidentified, twins)
 
 

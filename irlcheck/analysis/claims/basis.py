@@ -8,7 +8,9 @@ import numpy as np
 
 from irlcheck.analysis import Analysis, behaviour, named_features, once
 from irlcheck.analysis.behaviour import Candidate
-from irlcheck.analysis.claims.identified_set import End, IdentifiedSet, Range, identified_set
+from irlcheck.analysis.claims.curved_set import CurvedSet
+from irlcheck.analysis.claims.flat_set import FlatSet
+from irlcheck.analysis.claims.identified_set import End, IdentifiedSet, Range
 from irlcheck.analysis.identifiability.identification import identification
 from irlcheck.analysis.identifiability.invisible_parameters import reachable_spectrum, reportable
 from irlcheck.analysis.plane import Plane, onto_anchor
@@ -62,7 +64,8 @@ class Basis:
     @cached_property
     def fitting(self) -> IdentifiedSet:
         assert self.reward.theta is not None
-        return identified_set(self.analysis, self.reward.theta)
+        is_flat = named_features(self.analysis.model).is_linear
+        return (FlatSet if is_flat else CurvedSet)(self.analysis, self.reward.theta)
 
     @cached_property
     def covariance(self) -> Array | None:

@@ -12,21 +12,15 @@ from irlcheck.analysis import Analysis, dynamics, named_features
 from irlcheck.analysis.claims.least_repair import row_space
 from irlcheck.analysis.identifiability.invisible_parameters import invisible_directions, reachable_pairs, reportable
 from irlcheck.analysis.matching import Matching, Target
-from irlcheck.arrays import TINY, Array, norm
+from irlcheck.arrays import Array, norm
 from irlcheck.engine import Unsolved
-from irlcheck.engine.polytope import ON_A_BOUND, OutsideBounds, Polytope
+from irlcheck.engine.polytope import ON_A_BOUND, Polytope
+from irlcheck.engine.spectrum import Dependencies
 from irlcheck.model.rewards import Features
 from irlcheck.thresholds import EXACT_RESIDUAL, THIN_MARGIN
 
 _FAR = 100  # times the temperature: a reward that has moved this far has left every choice sure, so a search ends there
-_ALONG = (0.25, 0.5, 0.75, 1)  # the shares of the way to each corner at which a search starts
-_NEAR_THE_MIDDLE = (0.003, 0.01, 0.03, 0.1)  # and on the way to a far one
-_STILL = 1e-6  # an outcome that moves by less on the last part of the way out has reached its limit
-_PLAUSIBLE = 2  # times the temperature: how far a witness goes where the set has no end
 _TWIN_STEPS = (0.5, -0.5, 0.1, -0.1, 0.01, -0.01)  # of the pivot's value, or of 1 if that is 0; tried in turn
-_FLAT = 1e-7  # of the largest slope: below this, a direction runs along a curved set
-_STRIDES = 8  # along a curved set, from the estimate to a pivot's end
-_SHORTEST_STRIDE = 1e-4  # of its unit; the set ends where no longer one stays on it
 
 
 class Graded(NamedTuple):
@@ -51,6 +45,7 @@ class Twin(NamedTuple):
 
 
 Quantities = Callable[[Array, bool], Graded]  # at a θ, with their gradients if those are asked for
+Height = Callable[[Array], tuple[float, Array]]  # one of them, and its gradient
 Range = tuple[End, End]
 OPEN: Range = (End(None), End(None))
 
@@ -60,12 +55,9 @@ def _or_its_bound(end: End, bound: float) -> End:
     return End(float(bound)) if end.value is None and np.isfinite(bound) else end
 
 
-def identified_set(analysis: Analysis, centre: Array) -> "IdentifiedSet":
-    """`centre` must be the origin of a class that is not linear."""
-    return (FlatSet if named_features(analysis.model).is_linear else CurvedSet)(analysis, centre)
-
-
 class IdentifiedSet(ABC):
+    """`centre` must be the origin of a class that is not linear."""
+
     def __init__(self, analysis: Analysis, centre: Array) -> None:
         self.analysis = analysis
         self.centre = centre
@@ -89,11 +81,15 @@ class IdentifiedSet(ABC):
         """Of a quantity that is linear in θ, and has this value at the centre."""
 
     @abstractmethod
-    def plausible(self, theta: Array) -> Array:
+    def plausible(self, theta: Array, rays_matter: bool) -> Array:
         """This θ of the set or, where the set has no end, one nearer to the estimate."""
 
     @abstractmethod
-    def _climbed(self, start: Array, height: Callable[[Array], tuple[float, Array]]) -> Array:
+    def _rays_at(self, theta: Array) -> Array:
+        """As `rays`, for a θ that is far out."""
+
+    @abstractmethod
+    def _climbed(self, start: Array, height: Height) -> Array:
         """A θ at which the function, which gives its value and gradient, may be higher."""
 
     @abstractmethod
@@ -148,6 +144,19 @@ class IdentifiedSet(ABC):
         far_above = np.isinf(self.high) & (high - theta <= ON_A_BOUND * self.unit)
         return bool((far_below | far_above)[self.moved].any())
 
+    def _rays_of(self, directions: Dependencies, cannot_fall: Array, cannot_rise: Array) -> Array:
+        """Rows that span those of these directions which the (K,) masks allow."""
+        low = np.where(cannot_fall, 0, -self.unit)
+        high = np.where(cannot_rise, 0, self.unit)
+        return Polytope(np.zeros(len(low)), directions, self.unit, low, high).corners
+
+    def _runs_on(self, theta: Array, gradient: Array) -> bool:
+        """Whether θ is far out, and a quantity with this gradient is still rising there."""
+        if not self._is_far(theta):
+            return False
+        as_far_again = _FAR * self._rays_at(theta) @ gradient
+        return bool((as_far_again > THIN_MARGIN * self.analysis.model.problem.temperature).any())
+
     def _require_one_behaviour(self) -> None:
         """Where the covered states leave more open than further data would, this set only encloses the θ that fit."""
         if len(self.null.pivots) > len(invisible_directions(self.analysis).all.pivots):
@@ -169,7 +178,6 @@ class IdentifiedSet(ABC):
         """The range of each quantity, from many points and then uphill from the best."""
         self._require_one_behaviour()
         values = np.array([quantities(theta, False).values for theta in self.points])
-        is_near = np.array([not self._is_far(theta) for theta in self.points])
         found: dict[bytes, Graded] = {}
 
         def graded(theta: Array, at: int, sign: int) -> tuple[float, Array]:
@@ -185,7 +193,7 @@ class IdentifiedSet(ABC):
                 climbed = self._climbed(theta, lambda theta: graded(theta, at, sign))
                 theta = climbed if graded(climbed, at, sign)[0] > heights.max() else theta
             height, gradient = graded(theta, at, sign)
-            if can_be_open[at] and self._is_far(theta) and height > heights[is_near].max(initial=-np.inf) + _STILL:
+            if can_be_open[at] and self._runs_on(theta, gradient):
                 return End(None)
             return self._end(sign * height, theta, sign * gradient)
 
@@ -229,113 +237,3 @@ class IdentifiedSet(ABC):
             return None
         near = EXACT_RESIDUAL * self.analysis.model.problem.temperature
         return found.theta if norm(found.residual) <= self._own_mismatch + near else None
-
-
-class FlatSet(IdentifiedSet):
-    """Of a linear class."""
-
-    @cached_property
-    def _stated(self) -> Polytope:
-        return Polytope(self.centre, self.null, self.unit, self.low, self.high)
-
-    @cached_property
-    def _boxed(self) -> Polytope:
-        return Polytope(self.centre, self.null, self.unit, *self.box)
-
-    @cached_property
-    def points(self) -> list[Array]:
-        corners = self._boxed.corners
-        inside = ((self.low <= self.centre) & (self.centre <= self.high))[self.moved].all()
-        middle = self.centre if inside else corners.mean(axis=0)
-        points = [middle]
-        for corner in corners:
-            shares = _NEAR_THE_MIDDLE + _ALONG if self._is_far(corner) else _ALONG
-            points += [corner - (1 - share) * (corner - middle) for share in shares]
-        return points
-
-    @cached_property
-    def rays(self) -> Array:
-        low = np.where(np.isfinite(self.low), 0, -self.unit)
-        high = np.where(np.isfinite(self.high), 0, self.unit)
-        return Polytope(np.zeros(len(low)), self.null, self.unit, low, high).corners
-
-    def of_linear(self, value: float, gradient: Array) -> Range:
-        def end(sign: int) -> End:
-            theta = self._stated.furthest(sign * gradient)
-            return End(None) if theta is None else self._end(value + gradient @ (theta - self.centre), theta, gradient)
-
-        return end(-1), end(1)
-
-    def plausible(self, theta: Array) -> Array:
-        middle = self.points[0]
-        distance = np.abs((theta - middle) / self.unit).max()
-        if self.confined.all() or distance <= _PLAUSIBLE:
-            return theta
-        return middle + (theta - middle) * _PLAUSIBLE / distance
-
-    def ends_along(self, direction: Array) -> tuple[Array, Array]:
-        self._require_one_behaviour()
-        low, high = (self._boxed.furthest(sign * direction / self.unit**2) for sign in (-1, 1))
-        assert low is not None and high is not None
-        return low, high
-
-    def _climbed(self, start: Array, height: Callable[[Array], tuple[float, Array]]) -> Array:
-        return self._boxed.uphill(start, height)
-
-    def _end(self, value: float, theta: Array, gradient: Array) -> End:
-        held = self._on_a_bound(theta)
-        directions = self.null.directions
-        gradient = gradient.copy()
-        gradient[held] -= np.linalg.lstsq(directions[:, held], directions @ gradient, rcond=None)[0]
-        return End(float(value), theta, gradient)
-
-
-class CurvedSet(IdentifiedSet):
-    """It is searched only at its points."""
-
-    @cached_property
-    def points(self) -> list[Array]:
-        start = self._nearest(self.centre, [])
-        if start is None:
-            raise OutsideBounds
-        ways = (self._towards(start, k, end[k]) for k in np.flatnonzero(self.moved).tolist() for end in self.box)
-        return [start, *(theta for way in ways for theta in way)]
-
-    def _towards(self, theta: Array, pivot: int, end: float) -> list[Array]:
-        """Move one parameter, for as long as the others can make up for it."""
-        points = []
-        stride = (end - theta[pivot]) / _STRIDES
-        while theta[pivot] != end and abs(stride) > _SHORTEST_STRIDE * self.unit[pivot]:
-            goal = theta.copy()
-            goal[pivot] = end if abs(end - theta[pivot]) <= abs(stride) else theta[pivot] + stride
-            if (reached := self._nearest(goal, [pivot])) is None:
-                stride /= 2
-            else:
-                points.append(theta := reached)
-        return points
-
-    @cached_property
-    def rays(self) -> Array:
-        return self.null.directions if any(map(self._is_far, self.points)) else self.null.directions[:0]
-
-    def of_linear(self, value: float, gradient: Array) -> Range:
-        def quantity(theta: Array, _: bool) -> Graded:
-            return Graded(np.array([value + gradient @ (theta - self.centre)]), gradient[None])
-
-        return self.searched(quantity, [True])[0]
-
-    def plausible(self, theta: Array) -> Array:
-        return theta if self.confined.all() else self.points[0]
-
-    def _climbed(self, start: Array, height: Callable[[Array], tuple[float, Array]]) -> Array:
-        return start
-
-    def _end(self, value: float, theta: Array, gradient: Array) -> End:
-        """A change in the estimate changes behaviour, and the parameters that are off their bounds follow that."""
-        if self._is_far(theta):
-            return End(float(value), theta)
-        free = ~self._on_a_bound(theta)
-        there = self._matching.at(theta)
-        size = np.maximum(there.size[free], TINY)
-        weights = np.linalg.lstsq((there.slopes[:, free] / size).T, gradient[free] / size, rcond=_FLAT)[0]
-        return End(float(value), theta, self._matching.at(self.centre).slopes.T @ weights)

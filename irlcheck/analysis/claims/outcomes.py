@@ -11,6 +11,7 @@ from irlcheck.analysis.claims.tomorrow import Tomorrow
 from irlcheck.analysis.foresight import Setting, World
 from irlcheck.arrays import Array
 from irlcheck.engine.bellman import Bellman, Solution
+from irlcheck.thresholds import SOLVER_ERROR
 
 
 class Course(NamedTuple):
@@ -58,7 +59,13 @@ def change(tomorrow: Tomorrow, theta: Array, gradients: bool) -> Graded:
     """At a θ that fits today's behaviour."""
     after = graded(tomorrow.setting.at(theta), tomorrow.start, gradients)
     before = _before(tomorrow, theta, gradients)
-    return Graded(after.values - before.values, after.gradients - before.gradients)
+    return Graded(*map(_difference, after, before))
+
+
+def _difference(after: Array, before: Array) -> Array:
+    """It is 0 where the solvers' error could be all of it."""
+    difference = after - before
+    return np.where(np.abs(difference) <= SOLVER_ERROR * np.abs(before), 0.0, difference)
 
 
 def _before(tomorrow: Tomorrow, theta: Array, gradients: bool) -> Graded:
@@ -72,7 +79,7 @@ def _before(tomorrow: Tomorrow, theta: Array, gradients: bool) -> Graded:
 
 def change_in_a_table(tomorrow: Tomorrow) -> Array:
     later = Course.of(tomorrow.solver, tomorrow.solution, tomorrow.start)
-    return later.outcomes - _course(tomorrow.analysis, tomorrow.basis.reward).outcomes
+    return _difference(later.outcomes, _course(tomorrow.analysis, tomorrow.basis.reward).outcomes)
 
 
 @once

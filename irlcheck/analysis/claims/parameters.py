@@ -1,23 +1,25 @@
 """What can be said of the parameters: each identified combination with its value, and a range for the rest."""
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from irlcheck.analysis import Analysis, named_features
-from irlcheck.analysis.claims.ambiguity import Normalisation, normalisation, ranges
+from irlcheck.analysis.claims.ambiguity import Normalisation, leaned_on, normalisation, ranges
 from irlcheck.analysis.claims.basis import OPEN_FIGURE, Basis, Figure, basis, freed_basis
 from irlcheck.analysis.claims.identified_set import End
-from irlcheck.analysis.identifiability.combinations import Combination, identified_combinations, plain, unmoved
+from irlcheck.analysis.identifiability.combinations import Combination, identified_combinations, plain
 from irlcheck.analysis.identifiability.contrasts import contrast_rank
 from irlcheck.analysis.identifiability.identification import weakness
 from irlcheck.analysis.identifiability.invisible_parameters import (
+    directions_are_estimated,
     invisible_directions,
     reachable_spectrum,
     reportable,
 )
 from irlcheck.analysis.samples.information import information
-from irlcheck.analysis.variants import freed
+from irlcheck.analysis.variants import freed, normalised_values
 from irlcheck.arrays import Array
 from irlcheck.engine.spectrum import Spectrum
 from irlcheck.thresholds import THIN_MARGIN
@@ -31,8 +33,9 @@ class Identified(NamedTuple):
     figure: Figure | None  # None without an estimate
     doubtful: bool = False  # it may be identified only by rounding or noise
     unestimated: bool = False  # the panel gives it no finite estimate
-    normalised: bool = False  # it would change with another normalisation
+    normalised: tuple[str, ...] = ()  # it would change with another value of these
     local: bool = False  # its class is not linear
+    rough: bool = False  # the directions that leave it alone are known only to within the noise of the transitions
 
 
 class ParameterClaims(NamedTuple):
@@ -54,8 +57,9 @@ def parameter_claims(analysis: Analysis) -> ParameterClaims:
             each,
             _figure(start, each),
             doubtful=bool(each.weights[weak].any()),
-            normalised=held.moves(each.weights) if isinstance(held, Normalisation) else held is not None,
+            normalised=_leaned_on(analysis, each.weights, held.directions if isinstance(held, Normalisation) else None),
             local=not named_features(here.model).is_linear,
+            rough=directions_are_estimated(here),
         )
         for each in identified_combinations(here)
     ]
@@ -65,6 +69,12 @@ def parameter_claims(analysis: Analysis) -> ParameterClaims:
     within = analysis.attempt(_bounded)
     moved = (names[k] for k in np.flatnonzero(reportable(here).unidentified).tolist())
     return ParameterClaims(rows, {name: within if isinstance(within, Unknown) else within.get(name) for name in moved})
+
+
+def _leaned_on(analysis: Analysis, weights: Array, directions: Array | None) -> tuple[str, ...]:
+    """All the normalised parameters, unless the `directions` in which they can move are known."""
+    names = tuple(normalised_values(analysis.model.rewards))
+    return names if directions is None else tuple(compress(names, leaned_on(weights, directions)))
 
 
 def _bounded(analysis: Analysis) -> dict[str, Figure]:
@@ -86,8 +96,9 @@ def _whatever_the_normalisation(analysis: Analysis, weak: Array) -> list[Identif
     """The combinations of free and normalised parameters. The latter come last."""
     start = freed_basis(analysis)
     free, local = len(weak), not named_features(start.analysis.model).is_linear
+    rough = directions_are_estimated(start.analysis)
     return [
-        Identified(each, _figure(start, each), doubtful=bool(each.weights[:free][weak].any()), local=local)
+        Identified(each, _figure(start, each), doubtful=bool(each.weights[:free][weak].any()), local=local, rough=rough)
         for each in identified_combinations(start.analysis)
         if each.weights[:free].any() and each.weights[free:].any()
     ]
@@ -153,12 +164,12 @@ def _involved(directions: Array) -> Array:
 
 
 def _under_other_normalisations(analysis: Analysis) -> Array:
-    """Rows over the free parameters: how the contrasts let them move with the normalised ones."""
+    """Rows over the free parameters and then the normalised ones: how the contrasts let them move together."""
     free = analysis.model.rewards.size
     wider = contrast_rank(freed(analysis))
     directions = np.zeros((len(wider.dependencies.pivots), len(wider.used)))
     directions[:, wider.used] = wider.dependencies.directions
-    return directions[directions[:, free:].any(axis=1), :free]
+    return directions[directions[:, free:].any(axis=1)]
 
 
 def _by_contrasts(analysis: Analysis, start: Basis) -> ParameterClaims:
@@ -176,7 +187,7 @@ def _by_contrasts(analysis: Analysis, start: Basis) -> ParameterClaims:
                 whole,
                 _figure(start, whole),
                 doubtful=bool(each.weights[weak].any()),
-                normalised=not unmoved(weights, shifting),
+                normalised=_leaned_on(analysis, weights, shifting),
                 local=not features.is_linear,
             )
         )

@@ -15,6 +15,7 @@ from irlcheck.analysis.claims.outcome_noise import outcome_variance
 from irlcheck.analysis.claims.tomorrow import Tomorrow
 from irlcheck.arrays import TINY, Array
 from irlcheck.thresholds import BEYOND_ROUNDING, SOLVER_ERROR, THIN_MARGIN, rank_tolerance
+from irlcheck.unknown import Unknown
 
 
 class Drift(NamedTuple):
@@ -101,10 +102,13 @@ class Prediction(NamedTuple):
     shares: list[Figure]  # by action
     searched: bool = False  # a range was found by search, and is not proved
     extremes: tuple[Array, Array] | None = None  # the θ at the two ends of the widest range of a share
+    without_errors: Unknown | None = None  # why it has no sampling error, although there is a panel
 
     def with_errors_of(self, other: "Prediction") -> "Prediction":
         both = zip([self.welfare, *self.shares], [other.welfare, *other.shares], strict=True)
-        welfare, *shares = (Figure(own.low, own.high, each.errors, each.interval) for own, each in both)
+        welfare, *shares = (
+            own if own == OPEN_FIGURE else Figure(own.low, own.high, each.errors, each.interval) for own, each in both
+        )
         return self._replace(welfare=welfare, shares=shares)
 
 

@@ -1,42 +1,28 @@
 """What each scenario's prediction depends on."""
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from irlcheck.analysis import Analysis, Missing, once
-from irlcheck.analysis.behaviour import Candidate, PolicyChange, largest_change
+from irlcheck.analysis.behaviour import PolicyChange, largest_change
 from irlcheck.analysis.claims.basis import Basis, freed_basis, likeliest_basis
-from irlcheck.analysis.claims.exposure import Direction, Exposure
-from irlcheck.analysis.claims.identified_set import FlatSet
 from irlcheck.analysis.claims.predictions import Drift, Openness, Prediction, openness, prediction, welfare_drift
 from irlcheck.analysis.claims.tomorrow import Tomorrow
 from irlcheck.analysis.claims.transfer import Transfer, transfer
+from irlcheck.analysis.claims.witnesses import Witness, find_witness, within_bounds
 from irlcheck.analysis.identifiability.identification import Weakness, weakness
 from irlcheck.analysis.reference import fit_if_any, reference
 from irlcheck.analysis.samples.goodness import specification
-from irlcheck.analysis.samples.maximum_likelihood import Estimate, maximum_likelihood
 from irlcheck.analysis.samples.resolution import Shortfall
-from irlcheck.arrays import TINY, Array, largest
+from irlcheck.analysis.samples.table_sample import lacks_an_estimate, never_chosen, with_parameters
+from irlcheck.arrays import Array, largest
 from irlcheck.engine import Unsolved
-from irlcheck.model import Model
-from irlcheck.thresholds import EXACT_RESIDUAL, POLICY_CHANGE, RESOLUTION, THIN_MARGIN
+from irlcheck.thresholds import EXACT_RESIDUAL
 from irlcheck.unknown import Truth, Unknown
 
 _CITED = 3  # pairs
-_PLAUSIBLE = 2  # times the typical reward
-_WITNESS_SIZES = 3  # tried in turn, each at the cost of a solve
-_WITNESS_GAP = 2  # times the temperature: how far a witness moves the reward, which is enough to show in choices
-
-
-class Witness(NamedTuple):
-    """Two rewards that agree today and part in the scenario."""
-
-    direction: Direction
-    step: float  # the second is the first plus this times the direction
-    rewards: tuple[Array, Array]
-    thetas: tuple[Array, Array] | None
-    change: PolicyChange | Unknown
 
 
 class Extrapolation(NamedTuple):
@@ -64,7 +50,8 @@ class Outlook(NamedTuple):
     weakness: Weakness  # of the part of the reward that an identified prediction needs
     extrapolation: Extrapolation | Unknown
     projection_gap: ProjectionGap | Unknown | None  # None if the features fit exactly
-    estimate: Estimate | None  # from the panel, if there is one
+    no_estimate: Truth  # the panel leaves part of the reward without a finite one
+    never_chosen: Array  # the numbered pairs that are the cause of that in a table
     class_shortfall: Shortfall | None  # of the reward class, against its frequencies
     local: bool  # the reward is not linear in θ, today or in the scenario
     from_zero: bool  # nothing was recovered, so the policies here are those of a reward of 0
@@ -109,6 +96,12 @@ class Outlooks(NamedTuple):
     basis: Basis
     scenarios: dict[str, Outlook]
 
+    @property
+    def open_parameters(self) -> list[str]:
+        """Those that are not identified, once the normalised ones are free."""
+        features = self.basis.analysis.model.features
+        return [] if features is None else list(compress(features.names, self.basis.fitting.moved))
+
 
 @once
 def outlooks(analysis: Analysis) -> Outlooks:
@@ -120,7 +113,7 @@ def outlooks(analysis: Analysis) -> Outlooks:
 
 def _outlook(analysis: Analysis, name: str, tomorrow: Tomorrow) -> Outlook:
     freed = tomorrow.analysis
-    witness = freed.attempt(_witness, tomorrow)
+    witness = freed.attempt(find_witness, tomorrow)
     weak = Weakness()
     if witness is None:
         found = freed.attempt(weakness)
@@ -132,13 +125,13 @@ def _outlook(analysis: Analysis, name: str, tomorrow: Tomorrow) -> Outlook:
             _predicted, tomorrow, name, choices=witness is None, welfare=witness is None and drift is None
         )
     if isinstance(witness, Witness):
-        within = freed.attempt(_within_bounds, tomorrow, witness, predicted)
+        within = freed.attempt(within_bounds, tomorrow, witness, predicted)
         witness = within if isinstance(within, Witness) else witness
     choices_move = freed.model.features is not None and isinstance(witness, Witness)
     welfare_moves = freed.model.features is not None and (choices_move or isinstance(drift, Drift))
     extrapolation = freed.attempt(_extrapolation, tomorrow)
     solved = isinstance(witness, Witness) or (isinstance(extrapolation, Extrapolation) and extrapolation.share > 0)
-    estimate = analysis.attempt(maximum_likelihood)
+    no_estimate = analysis.attempt(lacks_an_estimate)
     tested = analysis.attempt(specification)
     return Outlook(
         claims=tomorrow.scenario.claims,
@@ -152,7 +145,8 @@ def _outlook(analysis: Analysis, name: str, tomorrow: Tomorrow) -> Outlook:
         weakness=weak,
         extrapolation=extrapolation,
         projection_gap=analysis.attempt(_projection_gap, tomorrow),
-        estimate=None if isinstance(estimate, Unknown) else estimate,
+        no_estimate=no_estimate,
+        never_chosen=never_chosen(analysis) if no_estimate is True else np.empty(0, dtype=int),
         class_shortfall=None if isinstance(tested, Unknown) else tested.shortfall,
         local=not tomorrow.is_linear,
         from_zero=solved and reference(analysis) is None,
@@ -165,88 +159,17 @@ def _predicted(analysis: Analysis, tomorrow: Tomorrow, name: str, choices: bool,
     if tomorrow.moves_an_average and start.source in ("table", "fitted"):
         raise Unsolved("the recovered reward is a mean over today's next states")
     own = prediction(analysis, tomorrow, choices, welfare)
-    if start.source == "likelihood" or start.covariance is None:
+    if start.source == "likelihood" or start.fitted.model.evidence.panel is None:
         return own
-    best = likeliest_basis(start.fitted)
-    return own.with_errors_of(prediction(best.analysis, Tomorrow(best, name), choices, welfare))
+    likeliest = start.fitted.attempt(_at_the_likeliest, name, choices, welfare)
+    return own._replace(without_errors=likeliest) if isinstance(likeliest, Unknown) else own.with_errors_of(likeliest)
 
 
-def _witness(analysis: Analysis, tomorrow: Tomorrow) -> Witness | None:
-    exposure = tomorrow.search.revealed()
-    if exposure is None and tomorrow.opens_unknown_moves:
-        raise Unsolved("the scenario opens pairs whose transitions are not known")
-    rewards, first = analysis.model.rewards, tomorrow.basis.reward
-    if not tomorrow.is_linear:
-        return _curved_witness(tomorrow, exposure)
-    if exposure is None:
-        return None
-    for step in _steps(analysis.model, first.reward, exposure):
-        shift = step * exposure.direction.theta
-        second = Candidate(
-            first.reward + rewards.change(shift), None if first.theta is None else _sum(first.theta, shift)
-        )
-        change = analysis.attempt(_change_to, tomorrow, second)
-        if isinstance(change, Unknown) or change.size > POLICY_CHANGE:
-            break
-    thetas = None if first.theta is None or second.theta is None else (first.theta, second.theta)
-    return Witness(exposure.direction, step, (first.reward, second.reward), thetas, change)
-
-
-def _sum(theta: Array, shift: Array) -> Array:
-    """What cancels is 0, and not its rounding."""
-    total = theta + shift
-    return np.where(np.abs(total) <= RESOLUTION * np.abs(shift), 0.0, total)
-
-
-def _curved_witness(tomorrow: Tomorrow, exposure: Exposure | None) -> Witness | None:
-    """Derivatives can miss a dependence, or show one that no other θ bears out, so both θ are solved."""
-    analysis, first, fitting = tomorrow.analysis, tomorrow.basis.reward, tomorrow.basis.fitting
-    for twin in fitting.twins:
-        second = Candidate.at(analysis.model.rewards, twin.theta)
-        change = _change_to(analysis, tomorrow, second)
-        if change.size > THIN_MARGIN:
-            rewards, thetas = (first.reward, second.reward), (fitting.centre, twin.theta)
-            return Witness(Direction(twin.direction), twin.step, rewards, thetas, change)
-    if exposure:
-        raise Unsolved("it turns on a direction that is invisible at these very values, but no other θ bore that out")
-    return None
-
-
-def _within_bounds(
-    analysis: Analysis, tomorrow: Tomorrow, witness: Witness, predicted: Prediction | Unknown | None
-) -> Witness | None:
-    """From one end of a range to the other, or else along its own direction. None if the two do not part."""
-    if witness.thetas is None or not (fitting := tomorrow.basis.fitting).has_bounds:
-        return None
-    ends = predicted.extremes if isinstance(predicted, Prediction) else None
-    if ends is None and isinstance(fitting, FlatSet):
-        ends = fitting.ends_along(witness.direction.theta)
-    if ends is None:
-        return None
-    first, second = map(fitting.plausible, ends)
-    before, after = (tomorrow.solve(tomorrow.scenario.rewards.value(theta)).policy for theta in (first, second))
-    rewards = analysis.model.rewards
-    change = largest_change(before, after, ~tomorrow.mdp.terminal)
-    if change.size <= THIN_MARGIN:
-        return None
-    return witness._replace(
-        rewards=(rewards.value(first), rewards.value(second)), thetas=(first, second), change=change
-    )
-
-
-def _steps(model: Model, reward: Array, exposure: Exposure) -> list[float]:
-    """Round sizes for a witness: up to one that is sure to show, from one no larger than the reward itself."""
-    temperature, pairs = model.problem.temperature, model.covered
-    showing = _WITNESS_GAP * temperature / exposure.peak
-    typical = max(_WITNESS_GAP * temperature, float(np.median(np.abs(reward[pairs]))))
-    plausible = _PLAUSIBLE * typical / max(np.abs(model.rewards.change(exposure.direction.theta)[pairs]).max(), TINY)
-    sizes = np.geomspace(plausible, showing, _WITNESS_SIZES) if plausible < showing else [showing]
-    return [float(f"{size:.1g}") for size in sizes]
-
-
-def _change_to(analysis: Analysis, tomorrow: Tomorrow, other: Candidate) -> PolicyChange:
-    after = tomorrow.solve(other.under(tomorrow.scenario.rewards)).policy
-    return largest_change(tomorrow.solution.policy, after, ~tomorrow.mdp.terminal)
+def _at_the_likeliest(analysis: Analysis, name: str, choices: bool, welfare: bool) -> Prediction:
+    if lacks_an_estimate(analysis):
+        raise Unsolved("the estimate does not exist")
+    best = likeliest_basis(with_parameters(analysis))
+    return prediction(best.analysis, Tomorrow(best, name), choices, welfare)
 
 
 def _extrapolation(analysis: Analysis, tomorrow: Tomorrow) -> Extrapolation:

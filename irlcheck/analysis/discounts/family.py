@@ -7,9 +7,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from irlcheck.analysis import Analysis, Missing, named_features, once
-from irlcheck.analysis.variants import as_written, at_discount, discount_name
+from irlcheck.analysis.variants import as_written, at_discount, cells_as_features, discount_name
 from irlcheck.arrays import Array, in_digits
-from irlcheck.engine import Unsolved
 from irlcheck.engine.sweep import Piece
 from irlcheck.model import Model
 from irlcheck.model.parameters import Form, Utility
@@ -17,8 +16,6 @@ from irlcheck.model.rewards import Features
 from irlcheck.model.table import RewardTable
 from irlcheck.thresholds import DISCOUNT_BLUR, DISCOUNT_RESOLUTION, HIGHEST_DISCOUNT
 
-LARGEST_TABLE = 500  # free rewards; the search is dense in them,
-_LARGEST_ARRAY = 10**7  # and in the pairs
 _DIGITS = range(4, 18)  # of a witness
 _USUAL = 0.9  # where the search starts if the spec states no discount
 
@@ -122,22 +119,13 @@ def family(analysis: Analysis) -> Family:
 def _as_features(model: Model) -> Features:
     rewards = model.rewards
     if isinstance(rewards, RewardTable):
-        return _cells(rewards, model.problem.available)
+        return named_features(cells_as_features(model))
     assert isinstance(rewards, Features)
     if not isinstance(rewards, Utility) or (name := rewards.form.discount) in (None, *rewards.names):
         return rewards
     assert name is not None
     origin = np.append(rewards.origin, rewards.form.parameters[name].start)
     return rewards.form.rewards(rewards, (*rewards.names, name), origin)
-
-
-def _cells(table: RewardTable, available: Array) -> Features:
-    cells = np.flatnonzero(table.tying.cells_of(available))
-    if len(cells) > LARGEST_TABLE or len(cells) * available.size > _LARGEST_ARRAY:
-        limit = f"{LARGEST_TABLE:,} free rewards, and {_LARGEST_ARRAY:,} rewards times pairs"
-        raise Unsolved(f"discounts are searched only for a table of up to {limit}")
-    array = (table.tying.cells[:, :, None] == cells).astype(float)
-    return Features(names=tuple(map(str, cells)), array=array, anchor_reward=table.anchor_reward)
 
 
 def plainest(low: float, high: float) -> float:

@@ -8,12 +8,14 @@ import numpy as np
 
 from irlcheck.analysis import Analysis, behaviour, dynamics, named_features, once, penalties, printing
 from irlcheck.analysis.rounding import margin_tolerance
+from irlcheck.analysis.samples.move_noise import noise_in
 from irlcheck.analysis.samples.transition_noise import transition_noise
 from irlcheck.arrays import Array, column_norms, norm, without_solver_error
 from irlcheck.engine.contrasts import variation
 from irlcheck.engine.fit import Weights, fit
 from irlcheck.engine.mdp import Mdp
 from irlcheck.engine.projection import Projected
+from irlcheck.engine.shared_moves import ahead
 from irlcheck.engine.spectrum import Columns, Dependencies, Spectrum, analyse, reduced_span, stack
 from irlcheck.model.rewards import Features
 from irlcheck.thresholds import BEYOND_ROUNDING, CONSTANT_RESIDUAL, FEATURE_PENALTY, SOLVER_ERROR, THIN_MARGIN
@@ -197,3 +199,19 @@ def null_directions(analysis: Analysis, found: Dependencies) -> list[NullDirecti
         NullDirection(found.directions[at], pivot, rewards[:, at], without_solver_error(potentials[:, at]))
         for at, pivot in enumerate(found.pivots)
     ]
+
+
+@once
+def directions_are_estimated(analysis: Analysis) -> bool:
+    """Whether another sample of moves would give other invisible directions."""
+    found = invisible_directions(analysis)
+    mdp = dynamics.today(analysis)
+    noise = noise_in(analysis, mdp)
+    if noise is None or found.hidden.pivots:
+        return bool(found.hidden.pivots)
+    projection = _ordinary(analysis, mdp).projection
+    for direction in null_directions(analysis, found.exact):
+        error = noise.draws(ahead(mdp.transitions, direction.potential), 1)[projection.pairs][:, 0]
+        if norm(projection.visible(error)) > THIN_MARGIN * norm(direction.reward):
+            return True
+    return False
