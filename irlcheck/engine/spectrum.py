@@ -6,7 +6,7 @@ margin    the smallest σ. The rank counts those above a tolerance
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -57,13 +57,13 @@ class Columns(NamedTuple):
         """What each column is divided by: its size, or 1 if it is all zero."""
         return np.where(self.size > 0, self.size, 1.0)
 
-    def axes(self) -> Axes:
+    def axes(self, solve: Callable[[Array], tuple[Array, Array]] = symmetric.eigenvectors) -> Axes:
         scale = self.scale
         if self.known_axes is not None and np.array_equal(self.known_axes.scale, scale):
             return self.known_axes
         scaled = self.gram / scale
         scaled /= scale[:, None]
-        return Axes(scale, *symmetric.eigenvectors(scaled))
+        return Axes(scale, *solve(scaled))
 
     def scaled(self, factor: float) -> "Columns":
         peak = self.peak
@@ -130,6 +130,8 @@ class Spectrum(NamedTuple):
     def reduced(self) -> "Dependencies":
         """The null space in reduced form, with loadings that rounding could explain set to 0."""
         rank = self.rank
+        if rank == len(self.values):
+            return Dependencies(np.empty((0, rank)), [])
         known = self.scaled[:, :rank]
         doubt = np.sqrt(np.einsum("kj,kj,j->k", known, known, self.values[:rank] ** -2.0)) * self.tolerance
         doubt = np.clip(doubt, RESOLUTION, _LARGEST_DOUBT)
@@ -193,6 +195,12 @@ def analyse(columns: Columns, tolerance: float) -> Spectrum:
         values[doubtful], scaled[:, doubtful] = _measured_again(columns, scaled[:, doubtful], tolerance)
     order = np.argsort(-values, kind="stable")
     return Spectrum(values[order], scaled[:, order], size, tolerance)
+
+
+def analyse_weakest(columns: Columns, tolerance: float) -> Spectrum:
+    """The spectrum, perhaps without directions that are far from null. Its `rank` then counts too few."""
+    lowest = partial(symmetric.lowest_eigenvectors, ceiling=max(_DOUBTFUL, tolerance) ** 2)
+    return analyse(columns._replace(known_axes=columns.axes(lowest)), tolerance)
 
 
 def _measured_again(columns: Columns, scaled: Array, tolerance: float) -> tuple[Array, Array]:

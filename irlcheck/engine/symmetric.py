@@ -7,6 +7,7 @@ from irlcheck.arrays import Array
 _WIDE = 256  # columns; with fewer, looking for zeros costs more than it saves
 _SPARSE_COST = 500  # of a product of two entries, against BLAS
 _MOSTLY_ZERO = 0.1  # the share of nonzero entries up to which a matrix is searched for blocks
+_FEW = 4  # eigenvectors, which take a third of the time of them all
 
 
 def gram(rows: Array) -> Array:
@@ -18,6 +19,17 @@ def gram(rows: Array) -> Array:
             sparse = csr_array(rows)
             return (sparse.T @ sparse).toarray()
     return rows.T @ rows
+
+
+def lowest_eigenvectors(matrix: Array, ceiling: float) -> tuple[Array, Array]:
+    """Some of the `eigenvectors`, among which are all those of a value up to `ceiling`."""
+    from scipy.linalg import eigh
+
+    if len(matrix) > _FEW:
+        values, vectors = eigh(matrix, subset_by_index=(0, _FEW - 1), check_finite=False)
+        if values[-1] > ceiling:
+            return values, vectors
+    return eigenvectors(matrix)
 
 
 def eigenvectors(matrix: Array) -> tuple[Array, Array]:

@@ -58,18 +58,20 @@ def anchored_q(analysis: Analysis) -> Condition:
     model = analysis.model
     if model.rewards.anchor_reward is None:
         return _UNDECLARED
-    implied = implied_reward(analysis)
-    condition = _meets_anchor(analysis, "The implied reward Q − βPV", implied, ("recovered", "q"))
-    equivalent = anchored_equivalent(analysis, implied.array)
+    reward = implied_reward(analysis)
+    condition = _meets_anchor(analysis, "The implied reward Q − βPV", reward, ("recovered", "q"))
+    implied = reward.array
+    del reward  # its two tables of bounds would add a fifth to the memory of the solve
+    equivalent = anchored_equivalent(analysis, implied)
     if condition.verdict.failed and equivalent is not None:
-        pair = int(np.nanargmax(np.abs(equivalent - implied.array) * ~model.problem.anchor_pairs))
-        moved = f"{number(implied.array.flat[pair])} to {number(equivalent.flat[pair])}"
+        pair = int(np.nanargmax(np.abs(equivalent - implied) * ~model.problem.anchor_pairs))
+        moved = f"{number(implied.flat[pair])} to {number(equivalent.flat[pair])}"
         condition = condition._replace(
             witness=f"{condition.witness} Anchoring moves the reward at {model.space.describe(pair)} from {moved}.",
             fix="Report the anchored reward, which gives the same policy: it is `anchored_reward` in the JSON report.",
         )
     tables = {
-        "implied_reward": ByState(model.space, implied.array),
+        "implied_reward": ByState(model.space, implied),
         "anchored_reward": None if equivalent is None else ByState(model.space, equivalent),
     }
     return condition._replace(details=tables)

@@ -6,7 +6,7 @@ from oracles.truth import random_transitions, shaped
 from pytest import approx
 
 import irlcheck
-from irlcheck.engine.spectrum import Columns, analyse
+from irlcheck.engine.spectrum import Columns, analyse, analyse_weakest
 
 COUNT = 300
 
@@ -60,3 +60,13 @@ def test_an_indicator_for_each_pair_leaves_shaping_free():
     shaping = np.column_stack([shaped(transitions, 0.9, unit).ravel() for unit in np.eye(states)])
     null = [[row.get(name, 0) for name in model.features.names] for row in report["shaping"].details["null_directions"]]
     assert np.linalg.matrix_rank(np.vstack([shaping.T, null]), 1e-7) == np.linalg.matrix_rank(null) == states
+
+
+@pytest.mark.parametrize("nullity", [0, 1, 3, 4, 5, 29])
+def test_the_weakest_directions_alone_give_the_whole_null_space(nullity):
+    random = np.random.default_rng(nullity)
+    matrix = random.normal(size=(80, 30 - nullity)) @ np.linalg.qr(random.normal(size=(30, 30)))[0][nullity:]
+    spectrum = analyse_weakest(Columns.of(matrix), 1e-9)
+    scaled = spectrum.scaled[:, spectrum.rank :]
+    assert scaled.T @ scaled == approx(np.eye(nullity), abs=1e-12)
+    assert np.abs(matrix @ spectrum.null).max(initial=0) < 1e-12

@@ -35,7 +35,7 @@ def read_table(file: File, space: Space, keep: bool = False) -> Table:
 
 def read_table_or_matrix(file: File, space: Space, across: Labels, values: bool = False) -> Table | Array:
     """A table or, without a header, a matrix with columns `across`. `values` says that it holds a pair value."""
-    if file.positions or _reading(file, space) in kept():
+    if file.positions or (kept() and _reading(file, space) in kept()):
         return read_table(file, space)
     with file.reading():
         grid = open_grid(file, _expected(file, space))
