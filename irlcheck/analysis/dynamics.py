@@ -17,8 +17,7 @@ def today(analysis: Analysis) -> Mdp:
     if problem.transitions is None and problem.discount == 0:
         return _without_moves(analysis)
     if problem.transitions is None or problem.discount is None:
-        given = {"`transitions`": problem.transitions, "`discount`": problem.discount}
-        raise Missing(" and ".join(key for key, value in given.items() if value is None))
+        raise Missing.among({"`transitions`": problem.transitions, "`discount`": problem.discount})
     return _in_environment(analysis, Environment(problem.discount, problem.transitions))
 
 

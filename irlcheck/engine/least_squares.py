@@ -8,7 +8,7 @@ W         a preconditioner: an approximate inverse of AᵀA. √(gᵀ W g) estim
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ from irlcheck.engine.threads import THREADS, in_parallel
 from irlcheck.thresholds import RESOLUTION
 
 ACCURACY = 1e-8  # of an iterative residual, relative to that residual
+ROUGH = ACCURACY**0.5  # leaves the residual's length as accurate as a full solve makes its entries
 _ARITHMETIC = 16 * EPS  # the rounding in b − A x, relative to its terms
 _HARMLESS_GROWTH = 1e-9  # a residual that grows by this share has only been summed differently
 
@@ -39,6 +40,8 @@ _MOST_HUBS = 20  # whose block of AᵀA costs no more than a few iterations
 _HUB_SHIFT = 1e-8  # of that block's diagonal: less than one row's share, but enough to keep rounding from growing
 _LONG_ROW = 100  # entries; a row adds the square of its length to AᵀA
 _DENSE_NORMAL = 3000  # unknowns up to which AᵀA is affordable even when it is full
+
+NormalTimes = Callable[[Array], tuple[Array, float]]  # AᵀA x, and the squared length of A x
 
 
 class _Limits(NamedTuple):
@@ -60,6 +63,7 @@ class Method(NamedTuple):
     precondition: Callable[[Array], Array]
     caution: float = 1.0  # allows for how far a weak preconditioner understates the error
     window: int | None = _WINDOW  # None for a last resort, which is not given up for being slow
+    normal: Sparse | None = None  # AᵀA, if it has been written out. It is quicker than A and Aᵀ, and less accurate
 
 
 class Iteration(ABC):
@@ -114,8 +118,11 @@ class Iteration(ABC):
         """A few columns that are far from right angles, and the inverse of their block of AᵀA."""
         return np.empty(0, int), np.empty((0, 0))
 
-    def solve(self, values: Array, size: Array | None = None, accuracy: float = ACCURACY) -> tuple[Array, Array]:
-        """The residuals and solutions for the columns of `values`, whose raw norms are `size`."""
+    def solve(self, values: Array, size: Array | None = None, rough: bool = False) -> tuple[Array, Array]:
+        """The residuals and solutions for the columns of `values`, whose raw norms are `size`.
+
+        A `rough` solve aims at half the digits and takes its own word for them, so the caller must test the result.
+        """
         solution = np.zeros((self.width, values.shape[1]), order="F")
         sizes = column_norms(values) if size is None else size
         residual = np.empty(values.shape, order="F")  # filled as it is needed, to leave room for building W
@@ -124,7 +131,7 @@ class Iteration(ABC):
         def improve(column: int) -> bool:
             if not begun[column]:
                 residual[:, column], begun[column] = values[:, column], True
-            return self._refine(residual[:, column], solution[:, column], sizes[column], accuracy)
+            return self._refine(residual[:, column], solution[:, column], sizes[column], rough)
 
         pending = list(range(values.shape[1]))
         while pending:  # in small batches, which find out cheaply that a method stalls
@@ -139,30 +146,37 @@ class Iteration(ABC):
                 self.method = next(self.methods, None)
         return residual, solution
 
-    def _refine(self, residual: Array, solution: Array, size: float, accuracy: float) -> bool:
+    def _refine(self, residual: Array, solution: Array, size: float, rough: bool) -> bool:
         """Improve both in place until the error, estimated afresh from the residual, is small."""
         assert self.method is not None
+        accuracy, caution = (ROUGH, 1.0) if rough else (ACCURACY, self.method.caution)
+        normal = self.method.normal if rough else None
+        normal_times = self.normal_times if normal is None else partial(_written_normal_times, normal)
+        length = _length(residual)
         for _ in range(_ROUNDS):
             gradient = self.transposed_times(residual)
             direction = self.method.precondition(gradient)
             error = abs(_dot(gradient, direction)) ** 0.5
-            length = _length(residual)
             noise = _ARITHMETIC * (size + _length(solution[self.used] * self.scale))
-            goal = self.method.caution * (accuracy * length + RESOLUTION * size) + noise
+            goal = caution * (accuracy * length + RESOLUTION * size) + noise
             if error <= goal:
                 return True
             aim = max(goal / 4, self.limits.reduction * error)  # past the goal, so that the fresh estimate meets it
-            step, converged = self._conjugate_gradients(gradient, direction, aim)
+            step, converged = self._conjugate_gradients(gradient, direction, aim, normal_times)
             trial = self.times(step)
             np.subtract(residual, trial, out=trial)
-            if _length(trial) <= length * (1 + _HARMLESS_GROWTH) + noise:
+            if (left := _length(trial)) <= length * (1 + _HARMLESS_GROWTH) + noise:
                 solution[self.used] += step
-                residual[:] = trial
+                residual[:], length = trial, left
             if not converged:
                 break
+            if rough and 2 * aim <= ROUGH * length:
+                return True
         return False
 
-    def _conjugate_gradients(self, gradient: Array, direction: Array, goal: float) -> tuple[Array, bool]:
+    def _conjugate_gradients(
+        self, gradient: Array, direction: Array, goal: float, normal_times: NormalTimes
+    ) -> tuple[Array, bool]:
         """Solve AᵀA x = g, or give up when progress is too slow."""
         # SciPy's `lsqr` and `lsmr` take no preconditioner for AᵀA, and stall on grids. Its `cg` is as fast as this,
         # but stops on the length of g, not on the error in r, and does not notice a stall that calls for a better W.
@@ -171,7 +185,7 @@ class Iteration(ABC):
         energy = abs(_dot(gradient, direction))
         earlier = best = energy
         for iteration in range(1, self.patience + 1):
-            change, curvature = self.normal_times(direction)
+            change, curvature = normal_times(direction)
             if not curvature > 0:
                 break
             step += energy / curvature * direction
@@ -241,9 +255,9 @@ class LeastSquares(Iteration):
         cuts = np.linspace(0, self.matrix.shape[0], THREADS + 1).astype(int)
         return [_Band(self.matrix, top, bottom) for top, bottom in pairwise(cuts)]
 
-    def solve(self, values: Array, size: Array | None = None, accuracy: float = ACCURACY) -> tuple[Array, Array]:
+    def solve(self, values: Array, size: Array | None = None, rough: bool = False) -> tuple[Array, Array]:
         if not self.dense:
-            return super().solve(values, size, accuracy)
+            return super().solve(values, size, rough)
         solution = np.zeros((self.width, values.shape[1]), order="F")
         loadings = self.left.T @ values
         solution[self.used] = self.inverse @ loadings
@@ -287,6 +301,11 @@ class _Band:
         return self.transposed @ image, _dot(image, image)
 
 
+def _written_normal_times(normal: Sparse, direction: Array) -> tuple[Array, float]:
+    change = normal @ direction
+    return change, _dot(direction, change)
+
+
 def _column_squares(matrix: Sparse) -> Array:
     squared = type(matrix)((matrix.data**2, matrix.indices, matrix.indptr), shape=matrix.shape)
     return squared.T @ np.ones(matrix.shape[0])
@@ -296,20 +315,20 @@ def _methods(diagonal: Method, matrix: Sparse, scale: Array, plain: bool, layere
     """Ever more costly preconditioners."""
     if not plain:
         yield diagonal
-        normal = _normal_matrix(matrix, scale)
+        long = (np.diff(matrix.indptr) > _LONG_ROW) & (len(scale) > _DENSE_NORMAL)
+        normal = _normal_matrix(matrix, scale, long)
         for build in candidates(normal, symmetric=True, multigrid=not layered):
             with suppress(Unsolved):
-                yield Method(build(normal))
+                yield Method(build(normal), normal=None if long.any() else normal)
     yield diagonal._replace(window=LONG_WINDOW if layered else None)
 
 
-def _normal_matrix(matrix: Sparse, scale: Array) -> Sparse:
-    """AᵀA, slightly shifted. Rows so long that they would make it dense give only their diagonal."""
+def _normal_matrix(matrix: Sparse, scale: Array, long: Array) -> Sparse:
+    """AᵀA, slightly shifted. The `long` rows, which would make it dense, give only their diagonal."""
     from scipy.sparse import diags_array
 
     diagonal = _SHIFT * scale**2
-    long = np.diff(matrix.indptr) > _LONG_ROW
-    if len(scale) > _DENSE_NORMAL and long.any():
+    if long.any():
         diagonal += _column_squares(matrix[long])
         matrix = matrix[~long]
     return (matrix.T.tocsr() @ matrix + diags_array(diagonal)).tocsr()

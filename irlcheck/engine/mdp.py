@@ -6,6 +6,9 @@ from irlcheck.arrays import Array, Sparse, any_action
 from irlcheck.engine import graph
 from irlcheck.engine.horizon import Horizon
 from irlcheck.engine.transitions import Transitions
+from irlcheck.thresholds import RESOLUTION
+
+_GLANCES = 5  # products with P; a set that still shrinks after these may do so one state at a time
 
 
 class Mdp:
@@ -80,6 +83,16 @@ class Mdp:
         """The same of h in the states that the (S, A) `pairs` touch: they lead to no state that has none of them."""
         outside = ~any_action(pairs) & ~self.terminal
         return not (outside.any() and self.transitions.leading_to(outside)[pairs].any()) and self._fades(pairs)
+
+    def plainly_endless(self, pairs: Array) -> bool:
+        """Whether a quick search finds states that the (S, A) `pairs` can keep to for ever, undiscounted."""
+        inside = any_action(pairs)
+        for _ in range(_GLANCES):
+            staying = inside & any_action(pairs & (self.expect(inside.astype(float)) >= 1 - RESOLUTION))
+            if np.array_equal(staying, inside):
+                return bool(inside.any())
+            inside = staying
+        return False
 
     def _fades(self, pairs: Array) -> bool:
         """Whether the far future counts for nothing to someone who keeps to the (S, A) `pairs`."""

@@ -9,7 +9,7 @@ import numpy as np
 from irlcheck.arrays import EPS, Array, any_action, column_norms, norm
 from irlcheck.engine import Unsolved
 from irlcheck.engine.graph import one_hot
-from irlcheck.engine.least_squares import ACCURACY, Iteration
+from irlcheck.engine.least_squares import ROUGH, Iteration
 from irlcheck.engine.mdp import Mdp
 from irlcheck.engine.shaping_fit import ShapingFit
 from irlcheck.engine.spectrum import Columns
@@ -23,8 +23,7 @@ _ITERATIVE_LOSS = 100  # times: an iterative solve stops about two digits short 
 _ITERATIVE_ERROR = 1e-10  # and never gets below this
 _LARGEST_ERROR = 1e-8  # every solve checks its residual to this
 _CANCELS = 1e-6  # the squared share of its raw size below which a combination of columns has lost digits
-_ROUGH = ACCURACY**0.5  # in C r, which leaves its length as accurate as a full solve makes its entries
-_PLAINLY_VISIBLE = 1000 * _ROUGH  # the least singular value of Z, in columns of length 1, that such a C may settle
+_PLAINLY_VISIBLE = 1000 * ROUGH  # the least singular value of Z, in columns of length 1, that a rough C may settle
 _MANY_STATES = 10_000  # below which a rough solve saves no time to speak of,
 _MANY_COLUMNS = 3  # or no more than testing it costs
 
@@ -70,7 +69,7 @@ class Projection:
         """C r of each column to half the usual digits, where that is quicker and M has full rank. Else `rewards`."""
         if self.iterative and isinstance(solver := self.fit.solver, Iteration) and solver.full_rank:
             with suppress(Unsolved):
-                return solver.solve(rewards, size, _ROUGH)[0]
+                return solver.solve(rewards, size, rough=True)[0]
         return rewards
 
     @cached_property
@@ -98,6 +97,8 @@ class Projection:
         """Whether adding 1 to every pair is pure shaping."""
         if not self.mdp.terminal.any() or self.static:
             return True
+        if self.mdp.plainly_endless(self.pairs):  # round and round, shaping sums to 0 and a constant does not
+            return False
         ones = np.ones(int(self.pairs.sum()))
         return norm(self.visible(ones)) <= self.error * norm(ones)
 
@@ -153,4 +154,4 @@ class Projected:
             return False
         weights = np.random.default_rng(0).normal(size=len(lengths))
         probe = rough.times(weights / lengths)
-        return norm(probe - self.projection.visible(probe)) <= _ROUGH * norm(weights)
+        return norm(probe - self.projection.visible(probe)) <= ROUGH * norm(weights)
