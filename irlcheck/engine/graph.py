@@ -27,10 +27,17 @@ def column_counts(matrix: Sparse) -> Array:
 
 
 def submatrix(matrix: Sparse, rows: Array | None = None, columns: Array | None = None) -> Sparse:
-    """The rows and columns that two masks keep. It is the matrix itself if they keep all."""
+    """The rows and columns that two masks keep. It shares the entries if it has them all, and all the columns."""
     if rows is not None and not rows.all():
-        matrix = matrix[rows]
+        matrix = _kept_rows(matrix, rows)
     return matrix if columns is None or columns.all() else matrix[:, columns]
+
+
+def _kept_rows(matrix: Sparse, keep: Array) -> Sparse:
+    if np.diff(matrix.indptr)[~keep].any():
+        return matrix[keep]
+    starts = matrix.indptr[np.append(keep, True)]
+    return type(matrix)((matrix.data, matrix.indices, starts), shape=(len(starts) - 1, matrix.shape[1]))
 
 
 def one_hot(columns: Array, size: int) -> Sparse:

@@ -22,7 +22,6 @@ from irlcheck.engine.threads import THREADS, in_parallel
 from irlcheck.thresholds import RESOLUTION
 
 ACCURACY = 1e-8  # of an iterative residual, relative to that residual
-ROUGH = ACCURACY**0.5  # leaves the residual's length as accurate as a full solve makes its entries
 _ARITHMETIC = 16 * EPS  # the rounding in b − A x, relative to its terms
 _HARMLESS_GROWTH = 1e-9  # a residual that grows by this share has only been summed differently
 
@@ -53,6 +52,14 @@ class _Limits(NamedTuple):
 _FULL_RANK = _Limits(dense_side=200, dense_cells=1_000_000, reduction=1e-12)
 # A decomposition also settles a doubtful rank, so it is worth more time. Iteration drifts if it is pushed as far.
 _ANY_RANK = _Limits(dense_side=1500, dense_cells=20_000_000, reduction=1e-9)
+
+
+class Goal(NamedTuple):
+    accuracy: float
+    hasty: bool = False  # the solver takes its own running estimate of the error on trust, so the caller must test it
+
+
+IN_FULL = Goal(ACCURACY)
 
 
 def can_decompose(rows: int, columns: int, limits: _Limits = _ANY_RANK) -> bool:
@@ -118,11 +125,8 @@ class Iteration(ABC):
         """A few columns that are far from right angles, and the inverse of their block of AᵀA."""
         return np.empty(0, int), np.empty((0, 0))
 
-    def solve(self, values: Array, size: Array | None = None, rough: bool = False) -> tuple[Array, Array]:
-        """The residuals and solutions for the columns of `values`, whose raw norms are `size`.
-
-        A `rough` solve aims at half the digits and takes its own word for them, so the caller must test the result.
-        """
+    def solve(self, values: Array, size: Array | None = None, goal: Goal = IN_FULL) -> tuple[Array, Array]:
+        """The residuals and solutions for the columns of `values`, whose raw norms are `size`."""
         solution = np.zeros((self.width, values.shape[1]), order="F")
         sizes = column_norms(values) if size is None else size
         residual = np.empty(values.shape, order="F")  # filled as it is needed, to leave room for building W
@@ -131,7 +135,7 @@ class Iteration(ABC):
         def improve(column: int) -> bool:
             if not begun[column]:
                 residual[:, column], begun[column] = values[:, column], True
-            return self._refine(residual[:, column], solution[:, column], sizes[column], rough)
+            return self._refine(residual[:, column], solution[:, column], sizes[column], goal)
 
         pending = list(range(values.shape[1]))
         while pending:  # in small batches, which find out cheaply that a method stalls
@@ -146,11 +150,10 @@ class Iteration(ABC):
                 self.method = next(self.methods, None)
         return residual, solution
 
-    def _refine(self, residual: Array, solution: Array, size: float, rough: bool) -> bool:
+    def _refine(self, residual: Array, solution: Array, size: float, goal: Goal) -> bool:
         """Improve both in place until the error, estimated afresh from the residual, is small."""
         assert self.method is not None
-        accuracy, caution = (ROUGH, 1.0) if rough else (ACCURACY, self.method.caution)
-        normal = self.method.normal if rough else None
+        caution, normal = (1.0, self.method.normal) if goal.hasty else (self.method.caution, None)
         normal_times = self.normal_times if normal is None else partial(_written_normal_times, normal)
         length = _length(residual)
         for _ in range(_ROUNDS):
@@ -158,10 +161,10 @@ class Iteration(ABC):
             direction = self.method.precondition(gradient)
             error = abs(_dot(gradient, direction)) ** 0.5
             noise = _ARITHMETIC * (size + _length(solution[self.used] * self.scale))
-            goal = caution * (accuracy * length + RESOLUTION * size) + noise
-            if error <= goal:
+            allowed = caution * (goal.accuracy * length + RESOLUTION * size) + noise
+            if error <= allowed:
                 return True
-            aim = max(goal / 4, self.limits.reduction * error)  # past the goal, so that the fresh estimate meets it
+            aim = max(allowed / 4, self.limits.reduction * error)  # further, so that the fresh estimate passes
             step, converged = self._conjugate_gradients(gradient, direction, aim, normal_times)
             trial = self.times(step)
             np.subtract(residual, trial, out=trial)
@@ -170,12 +173,12 @@ class Iteration(ABC):
                 residual[:], length = trial, left
             if not converged:
                 break
-            if rough and 2 * aim <= ROUGH * length:
+            if goal.hasty and 2 * aim <= goal.accuracy * length:
                 return True
         return False
 
     def _conjugate_gradients(
-        self, gradient: Array, direction: Array, goal: float, normal_times: NormalTimes
+        self, gradient: Array, direction: Array, aim: float, normal_times: NormalTimes
     ) -> tuple[Array, bool]:
         """Solve AᵀA x = g, or give up when progress is too slow."""
         # SciPy's `lsqr` and `lsmr` take no preconditioner for AᵀA, and stall on grids. Its `cg` is as fast as this,
@@ -188,12 +191,13 @@ class Iteration(ABC):
             change, curvature = normal_times(direction)
             if not curvature > 0:
                 break
-            step += energy / curvature * direction
-            gradient -= energy / curvature * change
+            change *= energy / curvature
+            gradient -= change
+            step += np.multiply(direction, energy / curvature, out=change)
             smoothed = self.method.precondition(gradient)
             previous = energy
             energy = abs(_dot(gradient, smoothed))
-            if energy <= goal**2:
+            if energy <= aim**2:
                 return step, True
             direction *= energy / previous
             direction += smoothed
@@ -255,9 +259,9 @@ class LeastSquares(Iteration):
         cuts = np.linspace(0, self.matrix.shape[0], THREADS + 1).astype(int)
         return [_Band(self.matrix, top, bottom) for top, bottom in pairwise(cuts)]
 
-    def solve(self, values: Array, size: Array | None = None, rough: bool = False) -> tuple[Array, Array]:
+    def solve(self, values: Array, size: Array | None = None, goal: Goal = IN_FULL) -> tuple[Array, Array]:
         if not self.dense:
-            return super().solve(values, size, rough)
+            return super().solve(values, size, goal)
         solution = np.zeros((self.width, values.shape[1]), order="F")
         loadings = self.left.T @ values
         solution[self.used] = self.inverse @ loadings

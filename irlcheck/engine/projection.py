@@ -9,7 +9,7 @@ import numpy as np
 from irlcheck.arrays import EPS, Array, any_action, column_norms, norm
 from irlcheck.engine import Unsolved
 from irlcheck.engine.graph import one_hot
-from irlcheck.engine.least_squares import ROUGH, Iteration
+from irlcheck.engine.least_squares import ACCURACY, Goal, Iteration
 from irlcheck.engine.mdp import Mdp
 from irlcheck.engine.shaping_fit import ShapingFit
 from irlcheck.engine.spectrum import Columns
@@ -23,7 +23,9 @@ _ITERATIVE_LOSS = 100  # times: an iterative solve stops about two digits short 
 _ITERATIVE_ERROR = 1e-10  # and never gets below this
 _LARGEST_ERROR = 1e-8  # every solve checks its residual to this
 _CANCELS = 1e-6  # the squared share of its raw size below which a combination of columns has lost digits
-_PLAINLY_VISIBLE = 1000 * ROUGH  # the least singular value of Z, in columns of length 1, that a rough C may settle
+_ROUGH = ACCURACY**0.5  # in C r, which leaves its length as accurate as a full solve makes its entries
+_TESTING = _ROUGH / 100  # in the C r that measures the error of a rough one
+_PLAINLY_VISIBLE = 1000 * _ROUGH  # the least singular value of Z, in columns of length 1, that a rough C may settle
 _MANY_STATES = 10_000  # below which a rough solve saves no time to speak of,
 _MANY_COLUMNS = 3  # or no more than testing it costs
 
@@ -65,12 +67,12 @@ class Projection:
         """C r, for one reward."""
         return self.split(reward[:, None], None if size is None else np.array([size])).visible[:, 0]
 
-    def roughly_visible(self, rewards: Array, size: Array) -> Array:
-        """C r of each column to half the usual digits, where that is quicker and M has full rank. Else `rewards`."""
+    @property
+    def adjustable(self) -> Iteration | None:
+        """The solver, if M has full rank and fewer digits take it less time."""
         if self.iterative and isinstance(solver := self.fit.solver, Iteration) and solver.full_rank:
-            with suppress(Unsolved):
-                return solver.solve(rewards, size, rough=True)[0]
-        return rewards
+            return solver
+        return None
 
     @cached_property
     def error(self) -> float:
@@ -139,19 +141,21 @@ class Projected:
     def columns(self) -> Columns:
         """For measuring lengths. An error in C r is at right angles to it, so a length has twice its digits."""
         states, count = len(self.projection.pairs), len(self.size)
-        if self._nearest is self.raw and states >= _MANY_STATES and count >= _MANY_COLUMNS:
-            self._nearest = self.projection.roughly_visible(self.raw, self.size)
-            if self._nearest is not self.raw and self._suffices(rough := Columns.of(self._nearest, self.raw)):
-                return rough
+        large = states >= _MANY_STATES and count >= _MANY_COLUMNS
+        if large and self._nearest is self.raw and (solver := self.projection.adjustable):
+            with suppress(Unsolved):
+                self._nearest = solver.solve(self.raw, self.size, Goal(_ROUGH, hasty=True))[0]
+                if self._suffices(rough := Columns.of(self._nearest, self.raw), solver):
+                    return rough
         return self.in_full[1]
 
-    def _suffices(self, rough: Columns) -> bool:
-        """Whether no direction is anywhere near null, and a random one stays put when it is projected in full."""
+    def _suffices(self, rough: Columns, solver: Iteration) -> bool:
+        """Whether no direction is anywhere near null, and a random one stays put when it is projected with care."""
         lengths = np.sqrt(np.diag(rough.gram))
         if (lengths <= THIN_MARGIN * self.size).any():
             return False
         if np.linalg.eigvalsh(rough.gram / lengths / lengths[:, None])[0] < _PLAINLY_VISIBLE**2:
             return False
         weights = np.random.default_rng(0).normal(size=len(lengths))
-        probe = rough.times(weights / lengths)
-        return norm(probe - self.projection.visible(probe)) <= ROUGH * norm(weights)
+        probe = rough.times(weights / lengths)[:, None]
+        return norm(probe - solver.solve(probe, goal=Goal(_TESTING))[0]) <= _ROUGH * norm(weights)

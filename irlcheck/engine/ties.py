@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from irlcheck.arrays import Array, Sparse
-from irlcheck.engine.graph import components, one_hot, rows_of, submatrix
+from irlcheck.engine.graph import components, rows_of, submatrix
 from irlcheck.thresholds import THIN_MARGIN, rounding_error
 
 _ROUNDS = 50  # each is a pass over the matrix
@@ -57,14 +57,14 @@ def contract(matrix: Sparse, precision: float, ties: Ties) -> Contracted:
     """The result may share its entries with `matrix`."""
     rounding = rounding_error(precision)
     merged = np.arange(matrix.shape[1] + 1)
-    matrix = _tidied(_balanced(matrix, rounding), rounding)
+    matrix = _tidied(_balanced(matrix, rounding), rounding, shared=True)
     for _ in range(_ROUNDS):
         first, second = ties(matrix)
         if not len(first):
             break
         classes = components(matrix.indices[first], matrix.indices[second], matrix.shape[1])
         before = matrix.nnz
-        matrix = _tidied(matrix @ one_hot(classes, int(classes.max()) + 1), rounding)
+        matrix = _tidied(_merged(matrix, classes), rounding)
         merged = classes[merged]
         if matrix.nnz > _CREEPING * before > _CHEAP_ENTRIES:  # ties that creep along one by one are left to the algebra
             break
@@ -83,11 +83,21 @@ def _balanced(matrix: Sparse, rounding: float) -> Sparse:
     return hstack([matrix, csr_array(-sums[:, None])], format="csr")
 
 
-def _tidied(matrix: Sparse, rounding: float) -> Sparse:
-    """Without the entries that rounding left, or the rows that then say nothing."""
+def _merged(matrix: Sparse, classes: Array) -> Sparse:
+    """A new matrix, with the sum of the columns of each class."""
+    from scipy.sparse import csr_array
+
+    parts = matrix.data.copy(), classes[matrix.indices], matrix.indptr.copy()
+    merged = csr_array(parts, shape=(matrix.shape[0], int(classes.max()) + 1))
+    merged.sum_duplicates()
+    return merged
+
+
+def _tidied(matrix: Sparse, rounding: float, shared: bool = False) -> Sparse:
+    """Without the entries that rounding left, or the rows that then say nothing. In place, unless `shared`."""
     dust = (matrix.data <= rounding) & (matrix.data >= -rounding)
     if dust.any():
-        matrix = matrix.copy()
+        matrix = matrix.copy() if shared else matrix
         matrix.data[dust] = 0
         matrix.eliminate_zeros()
     return submatrix(matrix, np.diff(matrix.indptr) > 1)

@@ -60,7 +60,8 @@ def test_a_direction_near_shaping_is_measured_in_full(shape, gap):
 def test_a_rough_solve_that_stops_far_too_soon_is_found_out(monkeypatch):
     spec, features = setting("random")
     features[:, :, 2] = shaped(spec, features[:, 0, 2])
-    monkeypatch.setattr(projection.Projection, "roughly_visible", lambda _, rewards, size: rewards.copy())
+    refine = least_squares.Iteration._refine
+    monkeypatch.setattr(least_squares.Iteration, "_refine", lambda *given: given[-1].hasty or refine(*given))
     assert shaping_check(spec, features).details["null_directions"] == [approx({"feature_2": 1})]
 
 
