@@ -59,7 +59,10 @@ def _rewards(
 
     names = form.named("free")
     if not names:
-        raise fields["parameters"].error("every parameter is fixed or normalised, so nothing is left to check")
+        raise fields["parameters"].error(
+            "every parameter is fixed or normalised, so nothing is left to identify; leave one free, with `min` and "
+            "`max` if outside evidence bounds it, and a scenario then gives its range"
+        )
     check_count(fields["parameters"], len(names), problem.space)
     like = features or Features(names=(), array=np.empty((*problem.space.shape, 0)))
     rewards = form.rewards(like, names, np.array([parameters[name].start for name in names]))
