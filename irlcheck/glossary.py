@@ -136,6 +136,10 @@ def terms_in(text: str) -> list[str]:
     return [name for name, term in TERMS.items() if re.search(term.pattern, text)]
 
 
+def jargon_in(text: str) -> list[str]:
+    return [name for name, term in TERMS.items() if term.jargon and re.search(term.pattern, text)]
+
+
 def look_up(typed: str) -> str | None:
     """The term of that name, in any letter case, singular or plural."""
     names = {other.lower(): name for name, term in TERMS.items() for other in (name, *term.also)}

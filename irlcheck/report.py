@@ -247,7 +247,7 @@ class Report:
     def blocks(self, result: Result) -> bool:
         """Whether this result keeps the model from passing the gate."""
         if result.status == Status.SKIP:
-            return self.by_name or self.status == Status.SKIP
+            return self.by_name or all(each.status == Status.SKIP for each in self.results)
         return not self.advisory and (result.status == Status.FAIL or (self.strict and result.status == Status.WARN))
 
     @property

@@ -4,7 +4,7 @@ from textwrap import fill, indent
 
 from irlcheck.catalog import CHECKS
 from irlcheck.cli.examples import EXAMPLES
-from irlcheck.glossary import QUESTIONS, TERMS, terms_in
+from irlcheck.glossary import QUESTIONS, TERMS, jargon_in
 
 WIDTH = 79  # fits the smallest usual terminal
 
@@ -44,7 +44,7 @@ def definition(name: str) -> str:
 
 def _definitions(text: str, but: str = "") -> str:
     """Of the terms in a text that a reader from either field may not know."""
-    names = [name for name in terms_in(text) if TERMS[name].jargon and name != but]
+    names = [name for name in jargon_in(text) if name != but]
     width = max(map(len, names), default=0)
     return "\n".join(_hanging(f"  {name:<{width}}  ", TERMS[name].meaning) for name in names)
 

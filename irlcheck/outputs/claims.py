@@ -79,6 +79,8 @@ def claim_lines(report: Report, most: int | None = None) -> list[str]:
 
 def _choose(claims: Sequence[Claim], most: int | None) -> tuple[list[Claim], list[Claim]]:
     """The rows to show and the rest. Each standing takes a turn, so that a rare one is never cut."""
+    if most is None or len(claims) <= most:
+        return list(claims), []
     kept: set[int] = set()
     for of_scenarios in (False, True):
         seen: Counter[str] = Counter()
@@ -93,6 +95,8 @@ def _choose(claims: Sequence[Claim], most: int | None) -> tuple[list[Claim], lis
 
 def _figures(claim: Claim) -> tuple[str, str, str]:
     """The value, its standard error and its interval."""
+    if (claim.low, claim.high, claim.standard_error, claim.interval) == (None, None, None, None):
+        return _value(claim.standing, "", ""), "", ""
     digits = _digits(claim)
     decimals = _decimals(claim)
 

@@ -1,7 +1,7 @@
 """What the formats share: safe text, the closing line, and the lines of a result."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from irlcheck.report import Listing, Report, Result, Status
@@ -23,9 +23,11 @@ def verdict(report: Report) -> tuple[Status, str]:
     if report.errors:
         problems = "1 problem" if len(report.errors) == 1 else f"{len(report.errors)} problems"
         return Status.ERROR, f"{problems} in the input, so nothing was checked"
-    ids = {status: ", ".join(result.id for result in report if result.status == status) for status in Status}
+    members: dict[Status, list[str]] = defaultdict(list)
+    for result in report:
+        members[result.status].append(result.id)
     if report.advisory:
-        return Status.INFO, _survey_line(ids)
+        return Status.INFO, _survey_line(members)
     if report.status == Status.SKIP and not report.by_name:
         return Status.ERROR, "nothing could be checked"
 
@@ -35,12 +37,11 @@ def verdict(report: Report) -> tuple[Status, str]:
         named = {Status.SKIP: "could not be checked"} | named
     else:
         counted[Status.SKIP] = "skipped"
-    counts = Counter(result.status for result in report)
-    parts = [f"{ids[status]} {word}" for status, word in named.items() if ids[status]]
-    parts.append(", ".join(f"{counts[status]} {word}" for status, word in counted.items() if counts[status]))
+    parts = [f"{', '.join(members[status])} {word}" for status, word in named.items() if members[status]]
+    parts.append(", ".join(f"{len(members[status])} {word}" for status, word in counted.items() if members[status]))
     if not report.by_name and "shaping" in report and report["shaping"].status == Status.SKIP:
         parts[-1] += " (shaping was not checked)"  # a pass says little without it
-    decisions = {0: Status.WARN if ids[Status.WARN] else Status.PASS, 1: Status.FAIL, 2: Status.ERROR}
+    decisions = {0: Status.WARN if members[Status.WARN] else Status.PASS, 1: Status.FAIL, 2: Status.ERROR}
     return decisions[report.exit_code], "; ".join(filter(None, parts))
 
 
@@ -51,9 +52,9 @@ def overview(reports: Sequence[Report]) -> Iterator[tuple[Status, str, str]]:
         yield decision, report.path or report.name, line
 
 
-def _survey_line(ids: dict[Status, str]) -> str:
+def _survey_line(members: dict[Status, list[str]]) -> str:
     words = {Status.PASS: "hold for", Status.WARN: "are not all verified for", Status.FAIL: "fail for"}
-    parts = [f"{word} {ids[status]}" for status, word in words.items() if ids[status]]
+    parts = [f"{word} {', '.join(members[status])}" for status, word in words.items() if members[status]]
     return "the conditions " + "; they ".join(parts) if parts else "name a model to test each method on it"
 
 

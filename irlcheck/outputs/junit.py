@@ -19,10 +19,15 @@ def render(reports: Sequence[Report]) -> str:
             _case(suite, report, result)
         if report.claims:
             SubElement(suite, "system-out").text = "\n".join(map(visible, [TITLE, *claim_lines(report)]))
-        suite.attrib |= {name: str(len(suite.findall(f".//{tag}"))) for name, tag in _COUNTED.items()}
-    root.attrib |= {name: str(len(root.findall(f".//{tag}"))) for name, tag in _COUNTED.items() if name != "skipped"}
+        suite.attrib |= {name: _count(suite, tag) for name, tag in _COUNTED.items()}
+    root.attrib |= {name: _count(root, tag) for name, tag in _COUNTED.items() if name != "skipped"}
     indent(root)
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="us-ascii").decode()}\n'
+    text = tostring(root, encoding="unicode").encode("ascii", "xmlcharrefreplace").decode()
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'
+
+
+def _count(element: Element, tag: str) -> str:
+    return str(len(list(element.iter(tag))))
 
 
 def _case(suite: Element, report: Report, result: Result | None) -> None:

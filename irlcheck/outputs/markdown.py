@@ -9,14 +9,13 @@ from irlcheck.outputs.layout import by_concern, conclusion, groups
 from irlcheck.report import Report
 
 # What could start markup, HTML, mathematics, an emoji, a mention or a bare link.
-_ACTIVE = re.compile(r"[\\`*\[\]<>|~&#$@!]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.")
-_KEYS = re.compile(r"(`[\w .:{},-]+`)")
+_ACTIVE = r"[\\`*\[\]<>|~&#$@!]|_(?<![^\W_]_)|_(?![^\W_])|:(?=\S)|\.(?<=www\.)"
+_KEY_OR_ACTIVE = re.compile(r"`(?P<key>[\w .:{},-]+)`|" + _ACTIVE)
 
 
 def _text(text: str) -> str:
     """Plain text, apart from the spec's keys in backticks, inside which nothing is active."""
-    parts = _KEYS.split(visible(text))
-    return "".join(part if at % 2 else _ACTIVE.sub(r"\\\g<0>", part) for at, part in enumerate(parts))
+    return _KEY_OR_ACTIVE.sub(lambda found: found[0] if found["key"] else f"\\{found[0]}", visible(text))
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

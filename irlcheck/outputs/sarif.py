@@ -33,7 +33,7 @@ def render(reports: Sequence[Report]) -> str:
         "results": [_result(note, list(rules).index(note.rule)) for report in reports for note in annotations(report)],
         "properties": {"models": [_claims(report) for report in reports if report.claims]},
     }
-    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}) + "\n"
 
 
 def _claims(report: Report) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from rich.segment import Segment, Segments
 from rich.table import Table
 from rich.text import Text
 
-from irlcheck.glossary import TERMS, terms_in
+from irlcheck.glossary import jargon_in
 from irlcheck.outputs.claims import BRIEF, TITLE, ClaimTable, claim_table
 from irlcheck.outputs.common import cut, explanation, verdict, visible
 from irlcheck.outputs.layout import Group, by_concern, conclusion, groups
@@ -64,12 +64,15 @@ class Printer:
 
     def print(self, *parts: RenderableType) -> None:
         """A text is wrapped already. Spaces that pad a line would clutter logs, and wrap in a narrower window."""
-        segments: list[Segment] = []
-        for part in parts:
-            segments += part.render(self.console, end="\n") if isinstance(part, Text) else self.console.render(part)
+        segments = [segment for part in parts for segment in self._segments(part)]
         with self.console.capture() as capture:
             self.console.print(Segments(segments), soft_wrap=True)
         self.write("".join(line.rstrip(" ") + "\n" for line in capture.get().replace(_TIE, " ").split("\n")[:-1]))
+
+    def _segments(self, part: RenderableType) -> Iterable[Segment]:
+        if not isinstance(part, Text):
+            return self.console.render(part)
+        return part.render(self.console, end="\n") if self.console.color_system else [Segment(f"{part.plain}\n")]
 
     def wrapped(self, text: Text, width: int) -> list[Text]:
         """Most lines recur in every report, and wrapping them took a third of a run on many specs."""
@@ -108,7 +111,7 @@ class Printer:
             yield from self._group(group, tested)
             if group is not grouped[-1]:
                 yield _BLANK
-        yield from self._jargon(report)
+        yield from self._jargon(rows)
 
     def _group(self, group: Group, tested: bool) -> Iterator[RenderableType]:
         for at, result in enumerate(group.rows):
@@ -146,12 +149,11 @@ class Printer:
         yield self._hanging(self.badge(decision), self.text(line, "bold"))
         yield from (self._hanging(Text(label, "bold"), self.text(text)) for label, text in conclusion(report))
 
-    def _jargon(self, report: Report) -> Iterator[RenderableType]:
+    def _jargon(self, results: list[Result]) -> Iterator[RenderableType]:
         """The terms to which the table and the findings resort, and where to look them up."""
-        results = [result for group in groups(report) for result in group.rows]
         texts = [text for each in results for text in (each.question, each.formal, each.why, each.summary)]
         texts += [text for each in results for _, text in explanation(each)]
-        if names := [name for name in terms_in(" ".join(texts)) if TERMS[name].jargon]:
+        if names := jargon_in(" ".join(texts)):
             yield _BLANK
             yield self._hanging(Text(), self.text(f"`irlcheck explain TERM` defines {', '.join(names)}.", "dim"))
 
