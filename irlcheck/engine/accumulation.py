@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from irlcheck.arrays import EPS, TINY, Array, Sparse, column_norms
+from irlcheck.arrays import EPS, TINY, Array, Sparse, column_norms, norm
 from irlcheck.engine import Unsolved
 from irlcheck.engine.dense_moves import Dense
 from irlcheck.engine.graph import rows_of
@@ -19,7 +19,7 @@ from irlcheck.engine.mdp import Mdp
 from irlcheck.engine.transitions import WRITTEN_ENTRIES
 
 if TYPE_CHECKING:
-    from irlcheck.engine.preconditioners import Builder
+    from irlcheck.engine.preconditioners import Builder, Inverse
 
 ACCURACY = 1e-10  # of the residual, relative to the flow
 _RESIDUAL_SLACK = 10  # an iterative solver's running residual understates the true one
@@ -27,6 +27,8 @@ _SOLUTION_ROUNDING = 100 * EPS  # near β = 1 the solution is large, and its rou
 _WORST_RESIDUAL = 1e-3  # but never by more than this share of the right-hand side
 _DENSE_STATES = 400  # up to which LAPACK beats setting up a sparse solver for one column
 _TRIAL_ITERATIONS = 60  # before a preconditioner is given up
+_PROMISING = 1e-3  # a residual that plain iteration has brought this low by then
+_FURTHER_ITERATIONS = 180  # should vanish in these, which for one column cost less than a preconditioner
 _OPERATOR_ITERATIONS = 300  # before an operator is written out, or else given a sturdier method
 _LAST_ITERATIONS = 3000  # once no other way is left
 _RECYCLED = 20  # vectors: the length of that method's cycle, and how many it carries into the next
@@ -64,6 +66,13 @@ class Accumulator:
         """(S, 1): the factor on what arrives in each state."""
         return np.where(self.mdp.terminal, 0, self.mdp.discount)[:, None]
 
+    def _plain(self, _system: Sparse) -> "Inverse":
+        """Next to no preconditioner. Where no episode ends, it lifts the eigenvalue of a constant from 1 − β to 1."""
+        discount = self.mdp.discount
+        if discount == 1 or self.mdp.terminal.any():
+            return np.asarray
+        return lambda values: values + discount / (1 - discount) * values.mean()
+
     def _backward(self, horizon: Horizon, policy: Array, flow: Array) -> Array:
         total = np.array(flow, dtype=float)
         for stage, now, later in horizon.steps(backward=True):
@@ -92,7 +101,7 @@ class Accumulator:
 
     def _operator_attempts(self, system: Sparse, flow: Array, accuracy: float) -> Iterator[Array]:
         """Long rows mix fast, so plain iteration usually does. It can break down where one variable drifts."""
-        yield _iterate(system, flow, accuracy, None, _OPERATOR_ITERATIONS)
+        yield _iterate(system, flow, accuracy, self._plain, _OPERATOR_ITERATIONS)
         if self.mdp.transitions.entries > WRITTEN_ENTRIES:
             yield _iterate_steadily(system, flow, accuracy)
 
@@ -105,8 +114,6 @@ class Accumulator:
 
     def _system(self, policy: Array, forward: bool) -> Sparse:
         """I − β P_π or its transpose, as a dense array if it is small or the transitions are dense."""
-        from scipy.sparse import csr_array, eye_array
-
         states, actions = policy.shape
         if isinstance(self.mdp.transitions, Dense):
             system = self.mdp.transitions.under(policy)
@@ -118,11 +125,12 @@ class Accumulator:
             cells = pair // actions * states + successor
             moves = np.bincount(cells, policy.ravel()[pair] * probability, states**2).reshape(states, states)
             return np.eye(states) - (moves.T if forward else moves)
-        positions = np.arange(states * actions + 1, dtype=np.int32)
-        mixing = csr_array((self.mdp.discount * policy.ravel(), positions[:-1], positions[::actions]))
-        moves = mixing @ self.mdp.transitions.matrix
-        moves.data[self.mdp.terminal[moves.indices]] = 0
-        return (eye_array(states, format="csr") - (moves.T if forward else moves)).tocsr()
+        system = self._template.under(policy)
+        return system.T.tocsr() if forward else system
+
+    @cached_property
+    def _template(self) -> "_Template":
+        return _Template(self.mdp)
 
     def _attempts(self, system: Sparse, flow: Array, accuracy: float) -> Iterator[Array]:
         """Solutions by ever more costly means, for the caller to check."""
@@ -130,7 +138,7 @@ class Accumulator:
         dense = isinstance(system, np.ndarray)
         quick = states**3 <= _DENSE_STATES**3 * max(columns, 1)  # one factorisation serves all the columns
         if dense and not quick:
-            yield _iterate(system, flow, accuracy, None, _TRIAL_ITERATIONS)
+            yield _iterate(system, flow, accuracy, self._plain, _TRIAL_ITERATIONS)
         if dense or quick:
             try:
                 yield np.linalg.solve(system if dense else system.toarray(), flow)
@@ -139,21 +147,50 @@ class Accumulator:
             return
         from irlcheck.engine.preconditioners import candidates
 
-        with suppress(Unsolved):
-            yield _iterate(system, flow, accuracy, self.build, _TRIAL_ITERATIONS)
+        if self.build:
+            with suppress(Unsolved):
+                yield _iterate(system, flow, accuracy, self.build, _TRIAL_ITERATIONS)
+        yield (plain := _iterate(system, flow, accuracy, self._plain, _TRIAL_ITERATIONS))
+        left = flow - system @ plain
+        if columns == 1 and (share := norm(left) / norm(flow)) < _PROMISING:
+            yield plain + _iterate(system, left, accuracy / share, self._plain, _FURTHER_ITERATIONS)
         self.builders = self.builders or candidates(system, symmetric=False)
         for build in self.builders:
             self.build = build
             with suppress(Unsolved):
                 yield _iterate(system, flow, accuracy, build, _TRIAL_ITERATIONS)
         self.build = None
-        yield _iterate(system, flow, accuracy, None, _LAST_ITERATIONS)
+        yield _iterate(system, flow, accuracy, self._plain, _LAST_ITERATIONS)
 
 
-def _iterate(system: Sparse, flow: Array, accuracy: float, build: "Builder | None", steps: int) -> Array:
+class _Template:
+    """I − β P_π has its entries in the same places for every π, and they are linear in π."""
+
+    def __init__(self, mdp: Mdp) -> None:
+        from scipy.sparse import csr_array, eye_array
+
+        states, actions = mdp.available.shape
+        moves = mdp.successors(np.arange(states * actions))
+        by_state = csr_array((moves.data, moves.indices, moves.indptr[::actions]), shape=(states, states))
+        self.places = by_state + eye_array(states, format="csr")
+        self.places.sort_indices()
+        self.places.data = np.arange(self.places.nnz, dtype=self.places.indices.dtype)
+        self.diagonal = self.places.diagonal()
+        place = self.places[rows_of(by_state), moves.indices] if moves.nnz else moves.indices
+        self.slopes = csr_array((-mdp.discount * moves.data, place, moves.indptr), (moves.shape[0], self.places.nnz)).T
+
+    def under(self, policy: Array) -> Sparse:
+        entries = self.slopes @ policy.ravel()
+        entries[self.diagonal] += 1
+        system = type(self.places)((entries, self.places.indices.copy(), self.places.indptr.copy()), self.places.shape)
+        system.eliminate_zeros()
+        return system
+
+
+def _iterate(system: Sparse, flow: Array, accuracy: float, build: "Builder", steps: int) -> Array:
     from scipy.sparse.linalg import LinearOperator, bicgstab
 
-    inverse = LinearOperator(system.shape, build(system), dtype=float) if build else None
+    inverse = LinearOperator(system.shape, build(system), dtype=float)
     lengths = np.maximum(column_norms(flow), TINY)  # unit length keeps SciPy's fixed breakdown thresholds meaningful
     uneven = np.random.default_rng(0).random(len(flow))  # from 0, an even flow is an eigenvector and breaks the method
     with np.errstate(all="ignore"):

@@ -19,6 +19,7 @@ _NEWTON_STEPS = 500  # tens are usual; a long corridor can take hundreds
 _VALUE_ERROR = 1e-11  # times the temperature: the Bellman residual at which to stop
 _VALUE_ROUNDING = 64 * EPS  # what rounding leaves in that residual, relative to the value
 _STEP_ACCURACY = 1e-6  # the next Newton step corrects what a linear solve leaves
+_LOOSE_STEPS = 20  # that may leave more; after those, each is that of plain policy iteration, which surely converges
 _ENDLESS_STEPS = 1e9  # at β = 1, an episode this long is one that never ends
 
 
@@ -87,11 +88,13 @@ class Bellman:
             improved, policy = soft_maximum(reward + mdp.expect(value), mdp.available, self.temperature)
             height = np.abs(value).max() + np.abs(policy * reward).max()
             slack = _VALUE_ERROR * self.temperature + _VALUE_ROUNDING * height
-            converged = np.abs(improved - value).max() <= slack
+            gap = np.abs(improved - value).max()
+            converged = gap <= slack
             if mdp.discount == 1:
                 value = self._undiscounted_step(reward, value, Logit(improved, policy), converged)
             elif not converged:
-                value = value + self._newton_step(policy, improved - value)
+                accuracy = self._useful_accuracy(gap, slack) if step < _LOOSE_STEPS else 0
+                value = value + self._newton_step(policy, improved - value, max(accuracy, _STEP_ACCURACY))
             if converged:
                 self.last_value, self.last_policy = value, policy
                 return Solution(policy, value, step)
@@ -105,8 +108,14 @@ class Bellman:
         flow = policy * (reward - self.temperature * np.log(np.maximum(policy, TINY)))
         return self.accumulate(policy, flow.sum(axis=1, keepdims=True))[:, 0]
 
-    def _newton_step(self, policy: Array, flow: Array) -> Array:
-        return self.sums.solve(policy, flow[:, None].astype(float), accuracy=_STEP_ACCURACY)[:, 0]
+    def _useful_accuracy(self, gap: float, slack: float) -> float:
+        """Of a step from a Bellman residual of `gap`. More would be lost in the next residual, or in its `slack`."""
+        left_by_newton = gap / self.temperature / 20
+        keeps_contracting = (1 - self.mdp.discount) / 5
+        return min(max(left_by_newton, slack / gap / 100), keeps_contracting, 0.01)
+
+    def _newton_step(self, policy: Array, flow: Array, accuracy: float = _STEP_ACCURACY) -> Array:
+        return self.sums.solve(policy, flow[:, None].astype(float), accuracy=accuracy)[:, 0]
 
     def _undiscounted_step(self, reward: Array, value: Array, improved: Logit, converged: bool) -> Array:
         """Each step's value is that of a policy, so the soft value is at least as large."""

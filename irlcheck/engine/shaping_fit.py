@@ -118,8 +118,9 @@ class _OnOperator(Iteration):
     def _arriving_squares(self, count: int) -> Array:
         """(S,): an estimate of the squared length of each column of βP, on the pairs."""
         random = np.random.default_rng(0)
-        probes = (self.mdp.arrivals(self._table(random.normal(size=count))) for _ in range(_PROBES))
-        return np.asarray(sum(probe**2 for probe in probes) / _PROBES)
+        probes = (self.mdp.arrivals(self._table(random.normal(size=count))) ** 2 for _ in range(_PROBES))
+        first = next(probes)
+        return first if (first <= self.own).all() else sum(probes, first) / _PROBES  # long rows add little to n
 
     def _whole(self, values: Array) -> Array:
         """(S,): from a vector on the states that the pairs touch."""
