@@ -1,11 +1,11 @@
 """How often a scenario's verdict is wrong, and its intervals miss, on panels simulated from known models."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import product
 
 import numpy as np
-from designs import DESIGNS
+from designs import DESIGNS, slope
 from timing import header, row
 
 import irlcheck
@@ -13,7 +13,6 @@ import irlcheck
 PANELS = 200
 ROWS = (1_000, 10_000)
 MODELS = ("bus", "entry", "life cycle", "gridworld")
-NEVER = 1e-9  # the count at which training leaves a choice that was never made
 SEEDS = 3  # estimates whose transfer is compared, each from a panel of its own
 
 
@@ -57,18 +56,23 @@ def one_panel(name, rows, estimated, seed):
     return unidentified.status == "pass", sound.status == "fail", *covered
 
 
-def free_table(name, rows, seed):
-    """A table with the true anchor, trained to the frequencies. The scenario mixes the actions' moves."""
+def pair_table(name, rows, seed):
+    """With the true anchor."""
     design = design_of(name)
-    panel, truth = design.panel(rows, seed), reward_at(design, design.theta)
-    counts = np.zeros(truth.shape)
-    np.add.at(counts, (panel["state"], panel["action"]), 1)
-    frequencies = (counts + NEVER) / (counts + NEVER).sum(axis=1, keepdims=True)
+    return free_table(design, rows, seed, anchor=0, anchor_reward=reward_at(design, design.theta)[:, 0])
+
+
+def state_table(side, rows, seed):
+    return free_table(slope(side), rows, seed, state_only="all")
+
+
+def free_table(design, rows, seed, **restriction):
+    """Whether the scenario passes, and whether the panel's interval then holds the true change in welfare."""
+    truth = reward_at(design, design.theta)
     later = replace(design, transitions=slower(design))
-    scenario = {"it": {"transitions": later.transitions, "claims": ["choices", "welfare"]}}
-    spec = design.spec(panel, anchor=0, anchor_reward=truth[:, 0], recovered={"policy": frequencies})
+    spec = design.spec(design.panel(rows, seed), initial=design.start, recovered={"reward": truth}, **restriction)
     del spec["features"]
-    model = irlcheck.Model.from_arrays(**spec, initial=design.start, counterfactuals=scenario)
+    model = irlcheck.Model.from_arrays(**spec, counterfactuals={"it": {"transitions": later.transitions}})
     result = irlcheck.check(model, ["counterfactual"])["counterfactual"]
     if result.status != "pass":
         return False, False
@@ -103,6 +107,14 @@ def transfer(name, rows, seed):
     return part(maps), part({key: reward + shaping() for key, reward in maps.items()})
 
 
+TABLES = {
+    "entry, 20 pair rewards": partial(pair_table, "entry"),
+    "gridworld, 100 pair rewards": partial(pair_table, "gridworld"),
+    "slope, 25 state rewards": partial(state_table, 5),
+    "slope, 100 state rewards": partial(state_table, 10),
+}
+
+
 def percentages(draws):
     return (f"{100 * rate:.1f}" for rate in np.mean(draws, axis=0))
 
@@ -112,9 +124,9 @@ def main(panels=PANELS):
     for name, estimated, rows in product(MODELS, (False, True), ROWS):
         draws = [one_panel(name, rows, estimated, seed) for seed in range(panels)]
         row(name, "estimated" if estimated else "known", f"{rows:,}", *percentages(draws))
-    header("Model", "Rows", "Passes", "Welfare covered, of those")
-    for name, rows in product(("entry", "gridworld"), ROWS):
-        passes, covered = np.sum([free_table(name, rows, seed) for seed in range(panels)], axis=0)
+    header("Table", "Rows", "Passes", "Welfare covered, of those")
+    for (name, one), rows in product(TABLES.items(), ROWS):
+        passes, covered = np.sum([one(rows, seed) for seed in range(panels)], axis=0)
         row(name, f"{rows:,}", f"{100 * passes / panels:.1f}", f"{100 * covered / passes:.1f}" if passes else "-")
     header("Model", "Rows", "Good maps said to part", "Shaped maps said to part")
     for name, rows in product(MODELS[1:], ROWS):

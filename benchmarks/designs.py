@@ -1,4 +1,4 @@
-"""Five known models, and panels simulated from them. Nothing here imports irlcheck."""
+"""Known models, and panels simulated from them. Nothing here imports irlcheck."""
 
 from dataclasses import dataclass, field
 
@@ -123,12 +123,27 @@ def life_cycle():
     return Design(transitions, 0.95, features, theta, "home_with_age", experience**2.0, 10, age == 0, age == 10)
 
 
+def _slippery_moves(side):
+    """On a square grid. One move in five slips sideways."""
+    x, y = np.divmod(np.arange(side**2), side)
+    directions = (1, 0), (0, 1), (-1, 0), (0, -1)
+    sure = np.eye(side**2)[
+        [np.clip(x + dx, 0, side - 1) * side + np.clip(y + dy, 0, side - 1) for dx, dy in directions]
+    ]
+    return 0.8 * sure + 0.1 * np.roll(sure, 1, axis=0) + 0.1 * np.roll(sure, -1, axis=0)
+
+
+def slope(side):
+    """A slippery grid whose reward rises towards one corner."""
+    x, y = np.divmod(np.arange(side**2), side)
+    height = np.repeat((x + y)[:, None] / side, 4, axis=1)
+    return Design(_slippery_moves(side), 0.9, {"height": height}, {"height": 1.0}, "height", x, 20)
+
+
 def gridworld():
-    """A 5 × 5 grid on which one move in five slips sideways, with a goal, a hazard and a cost of going north."""
+    """A slippery 5 × 5 grid, with a goal, a hazard and a cost of going north."""
     x, y = np.divmod(np.arange(25), 5)
-    steps = [np.clip(x + dx, 0, 4) * 5 + np.clip(y + dy, 0, 4) for dx, dy in ((1, 0), (0, 1), (-1, 0), (0, -1))]
-    sure = np.eye(25)[steps]
-    transitions = 0.8 * sure + 0.1 * np.roll(sure, 1, axis=0) + 0.1 * np.roll(sure, -1, axis=0)
+    transitions = _slippery_moves(5)
     features = {
         "distance": np.repeat((x + y - 8.0)[:, None] / 8, 4, axis=1),
         "hazard": np.repeat(-1.0 * (np.arange(25) == 12)[:, None], 4, axis=1),

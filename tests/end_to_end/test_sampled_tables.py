@@ -1,11 +1,13 @@
 """A free table of rewards beside a panel: whether its estimate exists, and what sampling does to its predictions."""
 
+import claims
 import numpy as np
 import pytest
 from oracles.claims import outcomes
 from oracles.truth import policy_of, shaped
 from pytest import approx
 from sampled import as_panel
+from support import table
 
 import irlcheck
 from irlcheck import Model
@@ -77,3 +79,37 @@ def test_a_state_reward_can_have_an_estimate_although_a_pair_is_never_chosen(cou
 def test_a_restricted_table_that_fits_badly_is_told_that_it_may_be_too_narrow():
     report = audit([[900, 100], [100, 900], [900, 100]], np.zeros((3, 2)), state_only="all")
     assert "`state_only` is too narrow" in report["fit"].fix
+
+
+def partly_covered(seed, states, covered_states, **keys):
+    random = np.random.default_rng(seed)
+    today, storm = random.dirichlet(np.ones(states), (2, 3, states))
+    reward = np.repeat(random.normal(size=(states, 1)), 3, axis=1)
+    covered = np.repeat(np.arange(states)[:, None] < covered_states, 3, axis=1)
+    spec = {"discount": 0.9, "transitions": today, "covered": covered, "recovered": {"reward": reward}}
+    keys |= {"anchor_reward": reward[:, 0]} if "anchor" in keys else {}
+    model = Model.from_arrays(**spec, **keys, counterfactuals={"storm": {"transitions": storm}})
+    return today, storm, irlcheck.check(model)["counterfactual"].details["scenarios"]["storm"]
+
+
+@pytest.mark.parametrize(("covered_states", "identified"), [(4, True), (2, True), (1, False)])
+def test_the_choices_of_other_states_can_identify_the_reward_of_one_that_is_never_seen(covered_states, identified):
+    """Each covered state gives two comparisons, and five values have four differences."""
+    assert partly_covered(0, 5, covered_states, state_only="all")[2]["identified"] == identified
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("keys", [{}, {"anchor": 0}, {"state_only": "all"}], ids=str)
+def test_a_witness_under_partial_coverage_agrees_today_and_parts_as_it_says(seed, keys):
+    today, storm, found = partly_covered(seed, 6, 2, **keys)
+    first, second = (np.array(table(found["witness"][key])) for key in ("first", "second"))
+    assert policy_of(today, 0.9, second)[:2] == approx(policy_of(today, 0.9, first)[:2])
+    gap = np.abs(policy_of(storm, 0.9, second) - policy_of(storm, 0.9, first)).max()
+    assert found["witness"]["policy_gap"] == approx(gap) and gap > 0.01
+    assert "anchor" not in keys or second[:, 0] == approx(first[:, 0])
+    assert "state_only" not in keys or np.ptp(second, axis=1) == approx(0, abs=1e-9)
+
+
+def test_intervals_allow_for_the_bias_that_many_rewards_give_an_outcome():
+    """With 100 rewards and 3,000 rows, the linear interval holds the true change in a third of panels."""
+    assert np.mean([claims.state_table(10, 3000, seed) for seed in range(20)], axis=0)[1] >= 0.85

@@ -43,10 +43,19 @@ class Figure(NamedTuple):
         return self.low != self.high
 
     def shifted(self, by: float) -> "Figure":
-        def moved(low: float | None, high: float | None) -> tuple[float | None, float | None]:
-            return None if low is None else low + by, None if high is None else high + by
+        moved = Figure(_plus(self.low, by), _plus(self.high, by), self.errors, self.interval)
+        return moved.widened(-by, by)
 
-        return Figure(*moved(self.low, self.high), self.errors, self.interval and moved(*self.interval))
+    def widened(self, below: float, above: float) -> "Figure":
+        """With a wider interval, if it has one."""
+        if self.interval is None:
+            return self
+        low, high = self.interval
+        return self._replace(interval=(_plus(low, -below), _plus(high, above)))
+
+
+def _plus(end: float | None, amount: float) -> float | None:
+    return None if end is None else end + amount
 
 
 OPEN_FIGURE = Figure(None, None)
@@ -84,7 +93,7 @@ class Basis:
         above = below if high is low else self._error(high, whole_variance(high))
         if below is None and above is None:
             return Figure(low.value, high.value)
-        interval = self._widened(low, below, -1), self._widened(high, above, 1)
+        interval = self._interval_end(low, below, -1), self._interval_end(high, above, 1)
         return Figure(low.value, high.value, (below, above), interval)
 
     def _error(self, end: End, variance: float | None) -> float | None:
@@ -94,7 +103,7 @@ class Basis:
             variance = float(end.gradient @ self.covariance @ end.gradient)
         return max(0.0, variance) ** 0.5
 
-    def _widened(self, end: End, error: float | None, side: int) -> float | None:
+    def _interval_end(self, end: End, error: float | None, side: int) -> float | None:
         """About θ̂, whose errors these are. From another estimate, the step there is exact for a linear quantity."""
         if end.value is None or end.gradient is None or error is None:
             return None

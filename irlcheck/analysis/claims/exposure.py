@@ -176,6 +176,11 @@ class Search:
         if invisible_tables.constant_is_invisible(self.analysis):
             yield Direction(free.astype(float))
         found = invisible_tables.invisible_tables(self.analysis)
+        if self._values_give_every_reward(table):
+            for potential in found.potentials.T:
+                reward = today.shape(potential).sum(axis=1) / np.maximum(today.available.sum(axis=1), 1)
+                yield Direction(free * reward, potential=potential)
+            return
         if found.dimension or not found.exact:
             for potential in found.potentials.T:
                 yield Direction(np.where(free, tying.theta_of(today.shape(potential), pairs), 0), potential=potential)
@@ -183,3 +188,10 @@ class Search:
         if unseen.any():
             theta = np.where(unseen, np.random.default_rng(0).uniform(0.5, 1.5, table.size), 0)
             yield Direction(theta, unobserved=np.flatnonzero(self.mdp.available & unseen[tying.cells]))
+
+    def _values_give_every_reward(self, table: RewardTable) -> bool:
+        """Choices elsewhere can reveal the value of a state that nobody visits, and its one reward follows."""
+        model = self.analysis.model
+        one_for_each_state = table.state_only and not table.tying.joins_states and model.space.periods is None
+        looks_ahead = bool(model.problem.discount) and dynamics.today(self.analysis).complete
+        return one_for_each_state and looks_ahead and not model.fully_covered

@@ -8,8 +8,9 @@ import numpy as np
 from irlcheck.analysis import Analysis
 from irlcheck.analysis.claims import outcomes
 from irlcheck.analysis.claims.basis import OPEN_FIGURE, Figure
+from irlcheck.analysis.claims.curvature import widenings
 from irlcheck.analysis.claims.exposure import Direction
-from irlcheck.analysis.claims.identified_set import OPEN, Range
+from irlcheck.analysis.claims.identified_set import OPEN, Graded, Range
 from irlcheck.analysis.claims.least_repair import least_sets
 from irlcheck.analysis.claims.outcome_noise import outcome_variance
 from irlcheck.analysis.claims.tomorrow import Tomorrow
@@ -131,15 +132,26 @@ def prediction(analysis: Analysis, tomorrow: Tomorrow, choices: bool, welfare: b
         ranges = fitting.searched(change, [True] + [False] * actions)
         first, *shares = _figures(tomorrow, ranges)
         return Prediction(first, shares, True, _extremes(ranges[1:]))
-    values, gradients = change(fitting.centre, basis.covariance is not None or not welfare)
+    at_centre = change(fitting.centre, basis.covariance is not None or not welfare)
+    values, gradients = at_centre
     ranges = [fitting.at_the_centre(*each) for each in zip(values.tolist(), gradients, strict=True)]
     searched = not welfare and has_bounds and not tomorrow.is_linear
     if searched:
         ranges[0] = fitting.searched(change, [True])[0]
     elif not welfare:
         ranges[0] = fitting.of_linear(values[0], gradients[0]) if has_bounds else OPEN
-    first, *shares = _figures(tomorrow, ranges)
+    first, *shares = _allowing_for_curvature(tomorrow, at_centre, _figures(tomorrow, ranges))
     return Prediction(first, shares, searched)
+
+
+def _allowing_for_curvature(tomorrow: Tomorrow, at_centre: Graded, figures: list[Figure]) -> list[Figure]:
+    """For the outcomes that are identified. The model may have no solution around θ̂, and they then stay linear."""
+    if tomorrow.basis.source != "likelihood" or tomorrow.basis.covariance is None:
+        return figures
+    found = tomorrow.analysis.attempt(widenings, tomorrow, at_centre)
+    if isinstance(found, Unknown):
+        return figures
+    return [each if each.is_a_range else each.widened(*by) for each, by in zip(figures, found, strict=True)]
 
 
 def _figures(tomorrow: Tomorrow, ranges: list[Range]) -> list[Figure]:

@@ -4,14 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irlcheck.analysis import Analysis
+from irlcheck.analysis import Analysis, behaviour
 from irlcheck.analysis.behaviour import Candidate, PolicyChange, largest_change
 from irlcheck.analysis.claims.exposure import Direction, Exposure
 from irlcheck.analysis.claims.flat_set import FlatSet
 from irlcheck.analysis.claims.predictions import Prediction, openness
 from irlcheck.analysis.claims.tomorrow import Tomorrow
+from irlcheck.analysis.identifiability.invisible_tables import table_of
 from irlcheck.arrays import TINY, Array
 from irlcheck.engine import Unsolved
+from irlcheck.engine.bellman import soft_maximum
 from irlcheck.model import Model
 from irlcheck.thresholds import POLICY_CHANGE, RESOLUTION, THIN_MARGIN
 from irlcheck.unknown import Unknown
@@ -34,21 +36,43 @@ def find_witness(analysis: Analysis, tomorrow: Tomorrow) -> Witness | None:
     exposure = tomorrow.search.revealed()
     if exposure is None and tomorrow.opens_unknown_moves:
         raise Unsolved("the scenario opens pairs whose transitions are not known")
-    rewards, first = analysis.model.rewards, tomorrow.basis.reward
+    first = tomorrow.basis.reward
     if not tomorrow.is_linear:
         return _curved_witness(tomorrow, exposure)
     if exposure is None:
         return None
     for step in _steps(analysis.model, first.reward, exposure):
-        shift = step * exposure.direction.theta
-        second = Candidate(
-            first.reward + rewards.change(shift), None if first.theta is None else _sum(first.theta, shift)
-        )
+        second = _moved(analysis, first, exposure.direction, step)
         change = analysis.attempt(_change_to, tomorrow, second)
         if isinstance(change, Unknown) or change.size > POLICY_CHANGE:
             break
     thetas = None if first.theta is None or second.theta is None else (first.theta, second.theta)
     return Witness(exposure.direction, step, (first.reward, second.reward), thetas, change)
+
+
+def _moved(analysis: Analysis, first: Candidate, direction: Direction, step: float) -> Candidate:
+    model = analysis.model
+    shift = step * direction.theta
+    reward = first.reward + model.rewards.change(shift)
+    if first.theta is not None:
+        return Candidate(reward, _sum(first.theta, shift))
+    is_constant = direction.potential is None and direction.unobserved is None
+    if model.fully_covered or is_constant or table_of(model).tying.joins_states:
+        return Candidate(reward)
+    potential = 0.0 if direction.potential is None else step * direction.potential
+    evened = analysis.attempt(_with_todays_choices, first, reward, potential)
+    return Candidate(reward if isinstance(evened, Unknown) else evened)
+
+
+def _with_todays_choices(analysis: Analysis, first: Candidate, reward: Array, potential: Array | float) -> Array:
+    """What a change does on pairs that are not covered would reach the rest through V. A state's level undoes that."""
+    solver = behaviour.solver(analysis)
+    value = behaviour.solution(analysis, first).value - potential
+    q = reward + solver.ending + solver.mdp.expect(value)
+    excess = soft_maximum(q, solver.mdp.available, solver.temperature).value - value
+    evened = reward - np.where(solver.mdp.terminal, 0, excess)[:, None]
+    anchored = analysis.model.rewards.anchor_reward and behaviour.anchored_equivalent(analysis, evened)
+    return evened if anchored is None else anchored
 
 
 def _sum(theta: Array, shift: Array) -> Array:
