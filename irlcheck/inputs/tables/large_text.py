@@ -64,11 +64,12 @@ def _is_padded(text: Text) -> bool:
 
 
 def _is_plainly_quoted(text: Text) -> bool:
+    padded = _is_padded(text)
     with text.file.path.open("rb") as stream:
         while lines := stream.read(SCAN_BYTES) + stream.readline(LINE_BYTES):
             if b"\0" in lines:  # at which pandas ends a cell
                 return False
-            if b'"' in lines and not quotes_enclose_cells(lines, text.separator, _is_padded(text)):
+            if b'"' in lines and not quotes_enclose_cells(lines, text.separator, padded):
                 return False
     return True
 

@@ -10,26 +10,27 @@ WORD = 64  # bits
 def quotes_enclose_cells(lines: bytes, separator: str, padded: bool) -> bool:
     """Whether each pair of quotes encloses a whole cell within one line. If `padded`, spaces may come before it."""
     lines = lines.removeprefix("\ufeff".encode())
-    filler = b"\n" * (WORD - len(lines) % WORD)
-    codes = np.frombuffer(b"".join([b"\n", lines, filler, b"\n"]), dtype=np.uint8)
-    is_quote = codes == ord('"')
-    ends_line = codes == ord("\n")
-    if b"\r" in lines:
-        ends_line |= codes == ord("\r")
-    may_follow = codes == ord(separator)
-    may_follow |= is_quote
-    may_follow |= ends_line
-    may_precede = may_follow | (codes == ord(" ")) if padded else may_follow
+    codes = np.frombuffer(lines + b"\n" * (WORD - len(lines) % WORD), dtype=np.uint8)
 
-    quotes = _bits(is_quote[1:-1])
+    def bits(character: str) -> Array:
+        return np.packbits(codes == ord(character), bitorder="little").view("<u8")
+
+    quotes = bits('"')
+    ends_line = bits("\n") | bits("\r") if b"\r" in lines else bits("\n")
+    may_follow = quotes | ends_line | bits(separator)
+    may_precede = may_follow | bits(" ") if padded else may_follow
+
     inside = _running_parity(quotes)  # from an opening quote up to the closing one
-    opens_badly = quotes & inside & ~_bits(may_precede[:-2])
-    closes_badly = quotes & ~inside & ~_bits(may_follow[2:])
-    return not (opens_badly | closes_badly | (inside & _bits(ends_line[1:-1]))).any()
+    opens_badly = quotes & inside & _after(~may_precede)
+    closes_badly = _after(quotes & ~inside) & ~may_follow
+    return not (opens_badly | closes_badly | (inside & ends_line)).any()
 
 
-def _bits(mask: Array) -> Array:
-    return np.packbits(mask, bitorder="little").view("<u8")
+def _after(words: Array) -> Array:
+    """The bits that come just after those that are set."""
+    moved = words << np.uint64(1)
+    moved[1:] |= words[:-1] >> np.uint64(WORD - 1)
+    return moved
 
 
 def _running_parity(words: Array) -> Array:
