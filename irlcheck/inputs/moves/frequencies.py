@@ -24,12 +24,14 @@ def panel_with_moves(node: Node, panel: Panel | None) -> Panel:
 def frequencies(shape: tuple[int, int], pair: Array, successor: Array) -> Listed:
     """Of the moves pair[i] → successor[i], among which a successor of −1 was not observed."""
     states, actions = shape
-    keys = pair.astype(np.int64)
+    slots = (states + 1) * states * actions
+    keys = pair.astype(np.int32 if slots <= np.iinfo(np.int32).max else np.int64)
     keys *= states + 1
     keys += successor
     keys += 1
-    if (states + 1) * states * actions <= DENSE_SLOTS * len(keys):
-        counts = np.bincount(keys)
+    if slots <= DENSE_SLOTS * len(keys):
+        counts = np.zeros(slots, dtype=int)
+        np.add.at(counts, keys, 1)  # `bincount` would first copy the keys to 64 bits
         keys = np.flatnonzero(counts)
         counts = counts[keys]
     else:
