@@ -25,7 +25,7 @@ def frequencies(shape: tuple[int, int], pair: Array, successor: Array) -> Listed
     """Of the moves pair[i] → successor[i], among which a successor of −1 was not observed."""
     states, actions = shape
     slots = (states + 1) * states * actions
-    keys = pair.astype(np.int32 if slots <= np.iinfo(np.int32).max else np.int64)
+    keys: Array = pair.astype(np.int32 if slots <= np.iinfo(np.int32).max else np.int64)
     keys *= states + 1
     keys += successor
     keys += 1
