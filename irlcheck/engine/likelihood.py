@@ -26,6 +26,7 @@ _RETREATS = 20  # and how often
 _LONGEST_STEP = 30  # in log-odds; further than that a probability is 0 or 1, and the quadratic model says nothing
 _NO_CHANCE = 1e-12  # an expected count that adds nothing to ℓ, however large the pair's score
 _NO_ROOM = 1e-9  # of a step: a parameter this near its bound is on it
+_MANY = 50  # parameters, from which the eigenvectors of the curvature are worth avoiding
 _FLATTEST = 1e-15  # a curvature below this share of the largest is rounding
 
 
@@ -119,7 +120,11 @@ class Point:
             return self.information
         surprise = solver.mdp.arrivals(self.likelihood.counts - self.expected)
         excess = solver.accumulate(self.policy, surprise[:, None], forward=True)
-        return self.information - (self.scores * (excess * self.policy).reshape(-1, 1)).T @ self.scores
+        weights = (self.expected - excess * self.policy).reshape(-1, 1)
+        if weights.min() < 0:
+            return (self.scores * weights).T @ self.scores
+        weighted = self.scores * np.sqrt(weights)  # a product with its own transpose takes half the time
+        return weighted.T @ weighted
 
     @cached_property
     def reward_effect(self) -> Array:
@@ -172,33 +177,54 @@ class _Quadratic:
     """ℓ near a point. Where it is not concave, the information takes the place of its curvature."""
 
     def __init__(self, point: Point, basis: Array) -> None:
-        values, turn = np.linalg.eigh(basis.T @ point.curvature @ basis)
-        if values.min(initial=1) <= 0:
-            values, turn = np.linalg.eigh(basis.T @ point.information @ basis)
         self.point = point
-        self.axes = basis @ turn
-        self.curvatures = np.maximum(values, _FLATTEST * max(values.max(initial=0), 1.0))
-        self.slopes = self.axes.T @ point.gradient
-        self.gain = float(self.slopes**2 @ (1 / self.curvatures)) / 2
+        self.basis = basis
+        self.curvature = basis.T @ point.curvature @ basis
+        self.slopes = basis.T @ point.gradient
+        along = _solved_if_plainly_positive(self.curvature, self.slopes) if len(self.slopes) > _MANY else None
+        along = self._damped(0.0) if along is None else along
+        self.step = basis @ along
+        self.gain = float(self.slopes @ along) / 2
+
+    @cached_property
+    def _axes(self) -> tuple[Array, Array]:
+        """The curvature along each, and their directions."""
+        values, turn = np.linalg.eigh(self.curvature)
+        if values.min(initial=1) <= 0:
+            values, turn = np.linalg.eigh(self.basis.T @ self.point.information @ self.basis)
+        return np.maximum(values, _FLATTEST * max(values.max(initial=0), 1.0)), turn
+
+    def _damped(self, damping: float) -> Array:
+        curvatures, turn = self._axes
+        return turn @ (turn.T @ self.slopes / (curvatures + damping))
 
     def step_within(self, reach: float) -> tuple[Array, float]:
         """A step that moves no log-odds further than `reach`, and how far it does. Flat directions give way first."""
-        damping = 0.0
-        while True:
-            step = self.axes @ (self.slopes / (self.curvatures + damping))
-            if (length := float(self.point.log_odds_change(step))) <= reach:
-                return step, length
+        step, damping = self.step, 0.0
+        while not (length := float(self.point.log_odds_change(step))) <= reach:
             if not np.isfinite(length):
                 raise NoConvergence
-            damping = _RETREAT * max(damping, self.curvatures.min())
+            damping = _RETREAT * max(damping, self._axes[0].min())
+            step = self.basis @ self._damped(damping)
+        return step, length
+
+
+def _solved_if_plainly_positive(matrix: Array, right: Array) -> Array | None:
+    """By Cholesky's factors, which cost a tenth of the eigenvectors."""
+    from scipy.linalg import cho_factor, cho_solve
+
+    with suppress(np.linalg.LinAlgError):
+        factor = cho_factor(matrix, check_finite=False)
+        if factor[0].diagonal().min() ** 2 > _FLATTEST * matrix.trace():
+            return cho_solve(factor, right, check_finite=False)
+    return None
 
 
 def _within_bounds(point: Point, basis: Array) -> _Quadratic:
     """Along the directions that leave alone each parameter which presses against its bound."""
     while True:
         model = _Quadratic(point, basis)
-        step = model.axes @ (model.slopes / model.curvatures)
-        pressing = np.flatnonzero(point.likelihood.room(point.theta, step) <= _NO_ROOM)
+        pressing = np.flatnonzero(point.likelihood.room(point.theta, model.step) <= _NO_ROOM)
         if not len(pressing):
             return model
         basis = holding(basis, int(pressing[0]))
