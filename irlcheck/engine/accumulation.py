@@ -13,7 +13,7 @@ import numpy as np
 from irlcheck.arrays import EPS, TINY, Array, Sparse, column_norms, norm
 from irlcheck.engine import Unsolved
 from irlcheck.engine.dense_moves import Dense
-from irlcheck.engine.graph import rows_of
+from irlcheck.engine.graph import rows_of, with_entries
 from irlcheck.engine.horizon import Horizon
 from irlcheck.engine.mdp import Mdp
 from irlcheck.engine.transitions import WRITTEN_ENTRIES
@@ -182,7 +182,7 @@ class _Template:
     def under(self, policy: Array) -> Sparse:
         entries = self.slopes @ policy.ravel()
         entries[self.diagonal] += 1
-        system = type(self.places)((entries, self.places.indices.copy(), self.places.indptr.copy()), self.places.shape)
+        system = with_entries(self.places, entries).copy()
         system.eliminate_zeros()
         return system
 

@@ -5,11 +5,12 @@
 P_π is the (S, S) matrix of moves under π, without those into terminal states.
 """
 
+from collections import deque
 from typing import NamedTuple
 
 import numpy as np
 
-from irlcheck.arrays import EPS, TINY, Array, any_action
+from irlcheck.arrays import EPS, TINY, Array, any_action, norm
 from irlcheck.engine import Diverges, Unsolved
 from irlcheck.engine.accumulation import Accumulator
 from irlcheck.engine.horizon import Horizon
@@ -21,6 +22,8 @@ _VALUE_ROUNDING = 64 * EPS  # what rounding leaves in that residual, relative to
 _STEP_ACCURACY = 1e-6  # the next Newton step corrects what a linear solve leaves
 _LOOSE_STEPS = 20  # that may leave more; after those, each is that of plain policy iteration, which surely converges
 _ENDLESS_STEPS = 1e9  # at β = 1, an episode this long is one that never ends
+_REMEMBERED = 8  # solutions; rewards come in families, so one of these is a good start
+_SAMPLED_STATES = 100  # whose rewards show which
 
 
 class Logit(NamedTuple):
@@ -53,7 +56,8 @@ class Bellman:
         self.mdp = mdp
         self.temperature = temperature
         self.ending = ending
-        self.last_value = np.zeros(len(mdp.terminal))  # rewards come in families, so this is a good start
+        self.last_value = np.zeros(len(mdp.terminal))
+        self.earlier: deque[tuple[Array, Array]] = deque(maxlen=_REMEMBERED)  # a sample of a reward, and its value
         self.last_policy: Array | None = None
         self.sums = Accumulator(mdp)
 
@@ -83,7 +87,8 @@ class Bellman:
     def _by_newton(self, reward: Array) -> Solution:
         """Here it is policy iteration, which needs tens of steps at any discount."""
         mdp = self.mdp
-        value = self._value_of_a_policy(reward) if mdp.discount == 1 else self.last_value
+        sample = reward[:: len(reward) // _SAMPLED_STATES + 1].copy()
+        value = self._value_of_a_policy(reward) if mdp.discount == 1 else self._value_nearest(sample)
         for step in range(_NEWTON_STEPS):
             improved, policy = soft_maximum(reward + mdp.expect(value), mdp.available, self.temperature)
             height = np.abs(value).max() + np.abs(policy * reward).max()
@@ -97,8 +102,13 @@ class Bellman:
                 value = value + self._newton_step(policy, improved - value, max(accuracy, _STEP_ACCURACY))
             if converged:
                 self.last_value, self.last_policy = value, policy
+                self.earlier.appendleft((sample, value))
                 return Solution(policy, value, step)
         raise Unsolved("the soft Bellman solver did not converge")
+
+    def _value_nearest(self, sample: Array) -> Array:
+        """Of the earlier reward that is most like this one."""
+        return min(self.earlier, key=lambda each: norm(each[0] - sample))[1] if self.earlier else self.last_value
 
     def _value_of_a_policy(self, reward: Array) -> Array:
         """Of one that surely ends: the last solution or, at first, choosing at random."""

@@ -26,6 +26,11 @@ def column_counts(matrix: Sparse) -> Array:
     return counts
 
 
+def with_entries(matrix: Sparse, entries: Array) -> Sparse:
+    """Other values in the same places, which are not copied."""
+    return type(matrix)((entries, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
 def submatrix(matrix: Sparse, rows: Array | None = None, columns: Array | None = None) -> Sparse:
     """The rows and columns that two masks keep. It shares the entries if it has them all, and all the columns."""
     if rows is not None and not rows.all():

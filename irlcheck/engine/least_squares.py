@@ -59,9 +59,6 @@ class Goal(NamedTuple):
     hasty: bool = False  # the solver takes its own running estimate of the error on trust, so the caller must test it
 
 
-IN_FULL = Goal(ACCURACY)
-
-
 def can_decompose(rows: int, columns: int, limits: _Limits = _ANY_RANK) -> bool:
     return min(rows, columns) <= limits.dense_side and rows * columns <= limits.dense_cells
 
@@ -125,9 +122,13 @@ class Iteration(ABC):
         """A few columns that are far from right angles, and the inverse of their block of AᵀA."""
         return np.empty(0, int), np.empty((0, 0))
 
-    def solve(self, values: Array, size: Array | None = None, goal: Goal = IN_FULL) -> tuple[Array, Array]:
+    def solve(self, values: Array, size: Array | None = None) -> tuple[Array, Array]:
         """The residuals and solutions for the columns of `values`, whose raw norms are `size`."""
         solution = np.zeros((self.width, values.shape[1]), order="F")
+        return self.residuals(values, size, Goal(ACCURACY), solution), solution
+
+    def residuals(self, values: Array, size: Array | None, goal: Goal, solution: Array | None = None) -> Array:
+        """The same to any goal. The solutions are kept only if there is a `solution` of zeros to add them to."""
         sizes = column_norms(values) if size is None else size
         residual = np.empty(values.shape, order="F")  # filled as it is needed, to leave room for building W
         begun = np.zeros(values.shape[1], dtype=bool)
@@ -135,7 +136,8 @@ class Iteration(ABC):
         def improve(column: int) -> bool:
             if not begun[column]:
                 residual[:, column], begun[column] = values[:, column], True
-            return self._refine(residual[:, column], solution[:, column], sizes[column], goal)
+            own = np.zeros(self.width) if solution is None else solution[:, column]
+            return self._refine(residual[:, column], own, sizes[column], goal)
 
         pending = list(range(values.shape[1]))
         while pending:  # in small batches, which find out cheaply that a method stalls
@@ -148,7 +150,7 @@ class Iteration(ABC):
             pending = stalled + pending[THREADS:]
             if stalled:
                 self.method = next(self.methods, None)
-        return residual, solution
+        return residual
 
     def _refine(self, residual: Array, solution: Array, size: float, goal: Goal) -> bool:
         """Improve both in place until the error, estimated afresh from the residual, is small."""
@@ -259,9 +261,9 @@ class LeastSquares(Iteration):
         cuts = np.linspace(0, self.matrix.shape[0], THREADS + 1).astype(int)
         return [_Band(self.matrix, top, bottom) for top, bottom in pairwise(cuts)]
 
-    def solve(self, values: Array, size: Array | None = None, goal: Goal = IN_FULL) -> tuple[Array, Array]:
+    def solve(self, values: Array, size: Array | None = None) -> tuple[Array, Array]:
         if not self.dense:
-            return super().solve(values, size, goal)
+            return super().solve(values, size)
         solution = np.zeros((self.width, values.shape[1]), order="F")
         loadings = self.left.T @ values
         solution[self.used] = self.inverse @ loadings
@@ -311,8 +313,7 @@ def _written_normal_times(normal: Sparse, direction: Array) -> tuple[Array, floa
 
 
 def _column_squares(matrix: Sparse) -> Array:
-    squared = type(matrix)((matrix.data**2, matrix.indices, matrix.indptr), shape=matrix.shape)
-    return squared.T @ np.ones(matrix.shape[0])
+    return graph.with_entries(matrix, matrix.data**2).T @ np.ones(matrix.shape[0])
 
 
 def _methods(diagonal: Method, matrix: Sparse, scale: Array, plain: bool, layered: bool) -> Iterator[Method]:

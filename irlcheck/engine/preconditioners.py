@@ -46,8 +46,10 @@ def candidates(matrix: Sparse, symmetric: bool, multigrid: bool = True) -> Itera
         yield factorise
     elif width < _RANDOM_WIDTH * size:
         if multigrid and _has_multigrid():
-            yield partial(_multigrid, symmetric=symmetric, classical=True)
-            yield partial(_multigrid, symmetric=symmetric, classical=False)
+            for classical in (
+                (False, True) if like_roads else (True, False)
+            ):  # on roads, aggregation is as good and thinner
+                yield partial(_multigrid, symmetric=symmetric, classical=classical)
         flat = width <= _PLANAR * size**0.5 and size <= _FACTORS_FIT
         if flat or like_roads or size * width <= _BAND_FITS:
             yield factorise
@@ -133,7 +135,7 @@ def _cycle(matrix: Sparse, refine: Sparse, coarser: Inverse) -> Inverse:
 
     pyamg's own cycle takes twice as long, and holds the interpreter lock, so that threads would take turns.
     """
-    weights = _RELAXATION / (abs(matrix) @ np.ones(matrix.shape[0]))
+    weights = _RELAXATION / (graph.with_entries(matrix, np.abs(matrix.data)) @ np.ones(matrix.shape[0]))
     coarsen = refine.T
 
     def inverse(values: Array) -> Array:

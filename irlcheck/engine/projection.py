@@ -144,7 +144,7 @@ class Projected:
         large = states >= _MANY_STATES and count >= _MANY_COLUMNS
         if large and self._nearest is self.raw and (solver := self.projection.adjustable):
             with suppress(Unsolved):
-                self._nearest = solver.solve(self.raw, self.size, Goal(_ROUGH, hasty=True))[0]
+                self._nearest = solver.residuals(self.raw, self.size, Goal(_ROUGH, hasty=True))
                 if self._suffices(rough := Columns.of(self._nearest, self.raw), solver):
                     return rough
         return self.in_full[1]
@@ -158,4 +158,5 @@ class Projected:
             return False
         weights = np.random.default_rng(0).normal(size=len(lengths))
         probe = rough.times(weights / lengths)[:, None]
-        return norm(probe - solver.solve(probe, goal=Goal(_TESTING))[0]) <= _ROUGH * norm(weights)
+        probe -= solver.residuals(probe, None, Goal(_TESTING))
+        return norm(probe) <= _ROUGH * norm(weights)
