@@ -59,9 +59,10 @@ def main():
     header("Work", "States or rows", "Now (s)", "Released (s)", "Ratio")
     bus = released.tree() / "sample_models" / "bus_engine.yaml"
     both = {}, released.settings()
-    for check, expect in (("rank", "2 of 2"), ("check", "4 passed"), ("check --strict", "4 passed")):
+    for check in ("rank", "rank --strict", "check", "check --strict"):
+        expect = "2 of 2" if "rank" in check else "4 passed"
         run = partial(command, sys.executable, "-P", "-m", "irlcheck", *check.split(), bus, expect=expect)
-        report(f"`irlcheck {check}`, bus model", 90, *interleaved(*(run(settings=each) for each in both), repeats=11))
+        report(f"`irlcheck {check}`, bus model", 90, *interleaved(*(run(settings=each) for each in both), repeats=7))
     report("`irlcheck.check`, bus model", 90, *in_turns(both, in_process, str(bus)))
     for name, (_, size) in CASES.items():
         report(name, size, *in_turns(both, case, name))

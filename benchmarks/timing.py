@@ -15,6 +15,8 @@ ROOT = Path(__file__).parent.parent
 IRLCHECK = which("irlcheck", path=Path(sys.executable).parent) or "irlcheck"
 PAUSE = 0.2  # seconds, which let the last job's BLAS threads stop spinning
 TURN = 0.1  # seconds for which a short job is repeated
+ALL_TURNS = 4  # seconds, after which no further round of turns starts
+FEWEST_TURNS = 3
 
 
 def interleaved(*jobs, repeats=5):
@@ -59,7 +61,7 @@ def isolated(function, *arguments, settings=None):
     return json.loads(subprocess.check_output(**_python(function, code, settings)).splitlines()[-1])
 
 
-def in_turns(variants, prepare, *arguments, turns=5):
+def in_turns(variants, prepare, *arguments):
     """The median seconds of the job that `prepare(folder, *arguments)` makes, under each of these `settings`.
 
     Each has one fresh process, which waits while the others take their turns.
@@ -70,7 +72,9 @@ def in_turns(variants, prepare, *arguments, turns=5):
         workers = [stack.enter_context(subprocess.Popen(**_python(prepare, code, each), **pipes)) for each in variants]
         for worker in workers:
             assert worker.stdout.readline(), "the job could not be prepared"
-        times = [[_turn(worker) for worker in workers] for _ in range(turns)]
+        times, start = [], perf_counter()
+        while len(times) < FEWEST_TURNS or perf_counter() - start < ALL_TURNS:
+            times.append([_turn(worker) for worker in workers])
     return [median(record) for record in zip(*times, strict=True)]
 
 
