@@ -78,7 +78,12 @@ def covered_start(analysis: Analysis) -> Array:
 def in_scenario(analysis: Analysis, scenario: Scenario) -> Mdp:
     static = analysis.model.problem.transitions is None
     mdp = today(analysis) if static else _in_environment(analysis, scenario.environment)
-    return mdp if scenario.available is mdp.available else mdp.restricted_to(scenario.available)
+    return mdp if scenario.available is mdp.available else _restricted(analysis, mdp, scenario.available.tobytes())
+
+
+@once
+def _restricted(analysis: Analysis, mdp: Mdp, available: bytes) -> Mdp:
+    return mdp.restricted_to(np.frombuffer(available, bool).reshape(mdp.available.shape))
 
 
 def projection(analysis: Analysis, mdp: Mdp, pairs: Array) -> Projection:

@@ -12,10 +12,9 @@ import numpy as np
 
 from irlcheck.arrays import EPS, TINY, Array, Sparse, column_norms, norm
 from irlcheck.engine import Unsolved
-from irlcheck.engine.dense_moves import Dense
-from irlcheck.engine.graph import rows_of, with_entries
 from irlcheck.engine.horizon import Horizon
 from irlcheck.engine.mdp import Mdp
+from irlcheck.engine.policy_matrices import PolicyMatrices
 from irlcheck.engine.transitions import WRITTEN_ENTRIES
 
 if TYPE_CHECKING:
@@ -37,6 +36,7 @@ _RECYCLED = 20  # vectors: the length of that method's cycle, and how many it ca
 class Accumulator:
     def __init__(self, mdp: Mdp) -> None:
         self.mdp = mdp
+        self.matrices = PolicyMatrices(mdp, small=len(mdp.terminal) <= _DENSE_STATES)
         self.on_operator = not mdp.transitions.prefers_matrix
         self.build: Builder | None = None  # the preconditioner that last worked
         self.builders: Iterator[Builder] | None = None
@@ -48,7 +48,7 @@ class Accumulator:
             return flow
         if isinstance(transitions, Horizon):
             return (self._forward if forward else self._backward)(transitions, policy, flow)
-        system = self._operator(policy, forward) if self.on_operator else self._system(policy, forward)
+        system = self._operator(policy, forward) if self.on_operator else self.matrices.under(policy, forward)
         attempts = self._operator_attempts if self.on_operator else self._attempts
         size = column_norms(flow)
         for solution in attempts(system, flow, accuracy):
@@ -105,33 +105,6 @@ class Accumulator:
         if self.mdp.transitions.entries > WRITTEN_ENTRIES:
             yield _iterate_steadily(system, flow, accuracy)
 
-    @cached_property
-    def _live_moves(self) -> tuple[Array, Array, Array]:
-        """The pair, the successor and β times the probability of each move that does not end the episode."""
-        matrix = self.mdp.transitions.matrix
-        live = ~self.mdp.terminal[matrix.indices]
-        return rows_of(matrix)[live], matrix.indices[live], self.mdp.discount * matrix.data[live]
-
-    def _system(self, policy: Array, forward: bool) -> Sparse:
-        """I − β P_π or its transpose, as a dense array if it is small or the transitions are dense."""
-        states, actions = policy.shape
-        if isinstance(self.mdp.transitions, Dense):
-            system = self.mdp.transitions.under(policy)
-            system *= -self._carried.T
-            system.flat[:: states + 1] += 1
-            return system.T if forward else system
-        if states <= _DENSE_STATES:
-            pair, successor, probability = self._live_moves
-            cells = pair // actions * states + successor
-            moves = np.bincount(cells, policy.ravel()[pair] * probability, states**2).reshape(states, states)
-            return np.eye(states) - (moves.T if forward else moves)
-        system = self._template.under(policy)
-        return system.T.tocsr() if forward else system
-
-    @cached_property
-    def _template(self) -> "_Template":
-        return _Template(self.mdp)
-
     def _attempts(self, system: Sparse, flow: Array, accuracy: float) -> Iterator[Array]:
         """Solutions by ever more costly means, for the caller to check."""
         states, columns = flow.shape
@@ -161,30 +134,6 @@ class Accumulator:
                 yield _iterate(system, flow, accuracy, build, _TRIAL_ITERATIONS)
         self.build = None
         yield _iterate(system, flow, accuracy, self._plain, _LAST_ITERATIONS)
-
-
-class _Template:
-    """I − β P_π has its entries in the same places for every π, and they are linear in π."""
-
-    def __init__(self, mdp: Mdp) -> None:
-        from scipy.sparse import csr_array, eye_array
-
-        states, actions = mdp.available.shape
-        moves = mdp.successors(np.arange(states * actions))
-        by_state = csr_array((moves.data, moves.indices, moves.indptr[::actions]), shape=(states, states))
-        self.places = by_state + eye_array(states, format="csr")
-        self.places.sort_indices()
-        self.places.data = np.arange(self.places.nnz, dtype=self.places.indices.dtype)
-        self.diagonal = self.places.diagonal()
-        place = self.places[rows_of(by_state), moves.indices] if moves.nnz else moves.indices
-        self.slopes = csr_array((-mdp.discount * moves.data, place, moves.indptr), (moves.shape[0], self.places.nnz)).T
-
-    def under(self, policy: Array) -> Sparse:
-        entries = self.slopes @ policy.ravel()
-        entries[self.diagonal] += 1
-        system = with_entries(self.places, entries).copy()
-        system.eliminate_zeros()
-        return system
 
 
 def _iterate(system: Sparse, flow: Array, accuracy: float, build: "Builder", steps: int) -> Array:

@@ -41,10 +41,13 @@ def soft_maximum(q: Array, available: Array, temperature: float) -> Logit:
     q = np.where(available, q, -np.inf).T.copy()  # NumPy reduces much faster over the first axis
     top = q.max(axis=0)
     top[~np.isfinite(top)] = 0
-    weights = np.exp((q - top) / temperature)
+    q -= top
+    q /= temperature
+    weights = np.exp(q, out=q)
     total = weights.sum(axis=0)
     total[total == 0] = 1
-    return Logit(top + temperature * np.log(total), np.ascontiguousarray((weights / total).T))
+    weights /= total
+    return Logit(top + temperature * np.log(total), np.ascontiguousarray(weights.T))
 
 
 class Bellman:

@@ -350,9 +350,12 @@ def _length(values: Array) -> float:
 def _decomposed(matrix: Array, cutoff: float) -> tuple[Array, Array]:
     """An orthonormal basis U of the columns, and the B for which B Uᵀ is the pseudo-inverse."""
     if not cutoff and matrix.shape[0] >= matrix.shape[1]:  # of full rank, so QR serves, in a third of the time
+        from scipy.linalg.lapack import dtrtri
+
         left, triangle = np.linalg.qr(matrix)
-        if triangle.diagonal().all():
-            return left, np.linalg.inv(triangle)
+        inverse, singular = dtrtri(triangle)
+        if not singular:
+            return left, inverse
     left, values, right = np.linalg.svd(matrix, full_matrices=False)
     keep = values > cutoff
     return left[:, keep], right[keep].T / values[keep]

@@ -11,7 +11,7 @@ import numpy as np
 from irlcheck.arrays import Array, Sparse
 from irlcheck.engine.graph import column_counts, components, rows_of, submatrix
 from irlcheck.engine.probes import Found, LargeBlock, null_tolerance
-from irlcheck.engine.spectrum import Columns, analyse
+from irlcheck.engine.spectrum import Columns, analyse_weakest
 from irlcheck.engine.ties import certain_ties, contract
 from irlcheck.thresholds import THIN_MARGIN
 
@@ -133,7 +133,7 @@ def _shortened(block: Sparse) -> Sparse | None:
 def _decompose(block: Sparse, sample: Array, precision: float) -> Found:
     gram = (block.T @ block).toarray()
     columns = Columns(gram, lambda directions: block @ directions, np.maximum(1, np.sqrt(np.diag(gram))))
-    spectrum = analyse(columns, null_tolerance(precision))
+    spectrum = analyse_weakest(columns, null_tolerance(precision))
     thin = spectrum.rank > 0 and spectrum.values[spectrum.rank - 1] < THIN_MARGIN
     basis = np.linalg.qr(spectrum.null)[0]
     return Found(basis @ (basis.T @ sample), basis.shape[1], exact=True, thin=bool(thin))

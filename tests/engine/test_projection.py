@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 from pytest import approx
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import block_diag, csr_array, vstack
 from scipy.sparse.csgraph import connected_components
 from shapes import SHAPES, shaped
+from support import solver_of
 
 import irlcheck
 from irlcheck import Model
@@ -92,3 +93,22 @@ def test_the_states_that_a_reset_leads_to_do_not_stall_the_diagonal(monkeypatch)
     monkeypatch.setattr(least_squares, "_LEAST_PROGRESS", 1e6)
     monkeypatch.delattr(least_squares, "_normal_matrix")
     assert shaping_check(spec, features).details["null_directions"] == [approx({"feature_2": 1})]
+
+
+def test_two_clusters_that_barely_touch_get_their_margin_to_eight_digits():
+    """Their difference is a slow direction, which a hasty solve with the diagonal does not notice."""
+    spec, features = setting("random")
+    halves = [block_diag([moves, moves], format="csr") for moves in spec["transitions"]]
+    spec |= {"states": 800, "transitions": halves, "discount": 0.999999}
+    features = np.concatenate([features, features[::-1] + 0.01])
+    assert shaping_check(spec, features).details["margin"] == approx(dense_margin(spec, features), rel=1e-8)
+
+
+@pytest.mark.parametrize("states", [3, 30])
+@pytest.mark.parametrize(("second", "hidden"), [(1, True), (0, False), (-1, False), (2, False)])
+def test_without_discounting_a_constant_is_shaping_only_if_every_path_is_as_long(second, hidden, states):
+    here = np.arange(states)
+    moves = [np.eye(states)[np.clip(here + step, 0, states - 1)] for step in (1, second)]
+    mdp = solver_of(Model.from_arrays(transitions=moves, discount=1, terminal=[states - 1])).mdp
+    assert projection.Projection(mdp, mdp.available).hides_constant == hidden
+    assert mdp.plainly_endless(mdp.available) == (second < 1)

@@ -205,8 +205,10 @@ def _within_rounding(sums: Array, precision: float) -> Array:
 
 def sums_to_one(row: Array, probability: Array, sums: Array, precision: float) -> Array:
     """Which rows sum to 1 within rounding: that of their number type, or what their typed decimals explain."""
-    error = np.abs(sums - 1)
     close = _within_rounding(sums, precision)
+    if close.all():
+        return close
+    error = np.abs(sums - 1)
     doubtful = ~close & (error <= NEVER_ROUNDING)
     if not doubtful.any():
         return close
