@@ -6,10 +6,12 @@ from irlcheck.analysis import named_features
 from irlcheck.arrays import Array, Values, norm
 from irlcheck.engine.mdp import Mdp
 from irlcheck.engine.spectrum import Spectrum
+from irlcheck.engine.threads import in_runs
 from irlcheck.model import Model
 from irlcheck.thresholds import FEWEST_PRINTED_DIGITS, MOST_PRINTED_DIGITS
 
 _GLANCE = 200  # entries, which rule out nearly every column that was not printed
+_GLANCE_STEP = 1_000_003  # a prime, so that they do not all fall on one action, such as the anchor's zeros
 _ARITHMETIC = 1e-10  # relative: what is left in a printed probability after taking it from 1
 _DECIMALS = 15  # that a float64 below 1 can hold
 _WORTH_A_LOOK = 10.0 ** (1 - FEWEST_PRINTED_DIGITS)  # no printed value is further off than this share of itself
@@ -36,26 +38,32 @@ def _places(values: Array, precision: float) -> Array | None:
     return None if np.isnan(places).any() else places
 
 
+def _distinct(entries: Array) -> Array:
+    """Without sorting a copy of them all."""
+    return np.unique(np.concatenate([entries[:0], *in_runs(lambda run: np.unique(entries[run]), len(entries))]))
+
+
 def printing_of(values: Values, probabilities: bool = False) -> Array:
     """Half a unit in each entry's last printed place, or all 0 if the values do not look printed.
 
     Whole numbers and values of one or two digits are taken as exact, except that probabilities never are.
     """
     array = values.array
-    bounds = np.zeros(array.shape)
-    glance = array.flat[:: max(1, array.size // _GLANCE)]
+    none = np.broadcast_to(0.0, array.shape)
+    glance = array.flat[(np.arange(min(_GLANCE, array.size)) * _GLANCE_STEP) % array.size]
     if _places(glance[_is_printable(glance)].astype(float), values.precision) is None:
-        return bounds
-    distinct = np.unique(array)
+        return none
+    distinct = _distinct(array.ravel())
     shown = distinct[_is_printable(distinct)].astype(float)
     places = _places(shown, values.precision) if len(shown) else None
     if places is None or places.min() >= 0:
-        return bounds
+        return none
     digits = (_leading(shown) + 1 - places).max()
     if digits < FEWEST_PRINTED_DIGITS and not (probabilities and places.min() < -1):
-        return bounds
+        return none
     # It was cut either to so many decimals or to so many digits, and the coarser bound holds for both.
     printable = _is_printable(array)
+    bounds = np.zeros(array.shape)
     bounds[printable] = 10.0 ** np.maximum(places.min(), _leading(array[printable].astype(float)) + 1 - digits) / 2
     return bounds
 

@@ -24,6 +24,7 @@ def in_parallel(work: Callable[[T], R], pieces: Sequence[T]) -> list[R]:
 
     pool = ThreadPoolExecutor(THREADS)
     try:
-        return list(pool.map(work, pieces))
+        others = pool.map(work, pieces[1:])
+        return [work(pieces[0]), *others]  # this thread has memory to spare, where a new one must ask for its own
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
