@@ -39,6 +39,8 @@ _MOST_HUBS = 20  # whose block of AᵀA costs no more than a few iterations
 _HUB_SHIFT = 1e-8  # of that block's diagonal: less than one row's share, but enough to keep rounding from growing
 _LONG_ROW = 100  # entries; a row adds the square of its length to AᵀA
 _DENSE_NORMAL = 3000  # unknowns up to which AᵀA is affordable even when it is full
+_MANY_COLUMNS = 50  # below which iterating on each takes no time to speak of
+_COLUMN_COST = 2e7  # the cube of the unknowns whose AᵀA is factorised in the time that one column iterates
 
 NormalTimes = Callable[[Array], tuple[Array, float]]  # AᵀA x, and the squared length of A x
 
@@ -263,11 +265,29 @@ class LeastSquares(Iteration):
 
     def solve(self, values: Array, size: Array | None = None) -> tuple[Array, Array]:
         if not self.dense:
+            with suppress(np.linalg.LinAlgError):
+                if self._are_many(values.shape[1]):
+                    return self._together(values, size)
             return super().solve(values, size)
         solution = np.zeros((self.width, values.shape[1]), order="F")
         loadings = self.left.T @ values
         solution[self.used] = self.inverse @ loadings
         return values - self.left @ loadings, solution
+
+    def _are_many(self, columns: int) -> bool:
+        unknowns = len(self.used)
+        repays = columns >= max(_MANY_COLUMNS, unknowns**3 / _COLUMN_COST)
+        return repays and self.full_rank and unknowns <= _DENSE_NORMAL
+
+    def _together(self, values: Array, size: Array | None) -> tuple[Array, Array]:
+        """One dense factorisation of AᵀA for all the columns. Iteration then checks each, and adds any lost digits."""
+        from scipy.linalg import cho_factor, cho_solve
+
+        normal = (self._transposed @ self.matrix).toarray()
+        start = cho_solve(cho_factor(normal, overwrite_a=True), self._transposed @ values, check_finite=False)
+        residual, solution = super().solve(values - self.matrix @ start, column_norms(values) if size is None else size)
+        solution[self.used] += start
+        return residual, solution
 
 
 class Factorised:

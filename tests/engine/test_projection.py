@@ -112,3 +112,14 @@ def test_without_discounting_a_constant_is_shaping_only_if_every_path_is_as_long
     mdp = solver_of(Model.from_arrays(transitions=moves, discount=1, terminal=[states - 1])).mdp
     assert projection.Projection(mdp, mdp.available).hides_constant == hidden
     assert mdp.plainly_endless(mdp.available) == (second < 1)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_many_columns_at_once_are_split_as_a_dense_solve_splits_them(shape):
+    spec = SHAPES[shape](400, 0.9999)
+    mdp = solver_of(Model.from_arrays(**spec)).mdp
+    shaping = mdp.shaping(np.flatnonzero(mdp.available)).toarray()
+    rewards = 10 + np.random.default_rng(0).normal(size=(len(shaping), 60))
+    visible, potential = projection.Projection(mdp, mdp.available).split(rewards)
+    assert visible == approx(rewards - shaping @ np.linalg.lstsq(shaping, rewards)[0], abs=1e-7)
+    assert visible + shaping @ potential == approx(rewards, abs=1e-8)
