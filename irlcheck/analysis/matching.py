@@ -16,6 +16,7 @@ from irlcheck.thresholds import SOLVER_ERROR, rank_tolerance
 _STEPS = 50  # of Gauss and Newton's method; under ten are usual
 _REFINEMENTS = 3  # of a step; each regains digits that nearly dependent slopes lose
 _HALVINGS = 12  # of a step that fits no better
+_HALVINGS_IN_HASTE = 3
 _SETTLED = 1e-4  # of the residual: a step this small changes its length by under a hundred-millionth
 _STALLED = 1e-6  # a step that takes less than this share off the residual is the last
 
@@ -75,8 +76,12 @@ class Matching:
         raw = self.anchor_weight * anchor_rows(self.analysis.model, theta)
         return raw - raw.mean(axis=0) if self.any_level else raw, column_norms(raw[:, 1:])
 
-    def best(self, start: Array, low: Array, high: Array) -> Mismatch:
-        """The least residual within these bounds, near `start`. A parameter whose bounds are equal is held."""
+    def best(self, start: Array, low: Array, high: Array, hasty: bool = False) -> Mismatch:
+        """The least residual within these bounds, near `start`. A parameter whose bounds are equal is held.
+
+        A `hasty` search soon gives up on a winding way, for a caller that can try again from nearer.
+        """
+        tries = _HALVINGS_IN_HASTE if hasty else _HALVINGS
         found = self.at(np.clip(start, low, high))
         for _ in range(_STEPS):
             step = self._step(found, low, high)
@@ -84,7 +89,7 @@ class Matching:
                 return found._replace(theta=found.theta + step, residual=found.residual - found.slopes @ step)
             if norm(found.slopes @ step) <= self.negligible + _SETTLED * norm(found.residual):
                 return found
-            better = self._shortened(found, step, low, high)
+            better = self._shortened(found, step, low, high, tries)
             if better is None or norm(better.residual) >= (1 - _STALLED) * norm(found.residual):
                 return better or found
             found = better
@@ -112,8 +117,8 @@ class Matching:
         step[free] = lsq_linear(system, wanted, room, method="bvls").x / spectrum.size
         return step
 
-    def _shortened(self, found: Mismatch, step: Array, low: Array, high: Array) -> Mismatch | None:
-        for halvings in range(_HALVINGS):
+    def _shortened(self, found: Mismatch, step: Array, low: Array, high: Array, tries: int) -> Mismatch | None:
+        for halvings in range(tries):
             try:
                 trial = self.at(np.clip(found.theta + step / 2**halvings, low, high))
             except Unsolved:

@@ -38,7 +38,7 @@ class CurvedSet(IdentifiedSet):
         while theta[pivot] != end and abs(stride) > _SHORTEST_STRIDE * self.unit[pivot]:
             goal = theta.copy()
             goal[pivot] = end if abs(end - theta[pivot]) <= abs(stride) else theta[pivot] + stride
-            if (reached := self._nearest(goal, [pivot])) is None:
+            if (reached := self._nearest(goal, [pivot], hasty=True)) is None:
                 stride /= 2
             else:
                 points.append(theta := reached)

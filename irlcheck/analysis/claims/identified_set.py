@@ -219,20 +219,22 @@ class IdentifiedSet(ABC):
             Target(mdp, reachable_pairs(analysis, mdp), self.features.under(mdp).value(self.centre))
             for mdp in dynamics.every_environment(analysis)
         ]
-        return Matching(analysis, targets)
+        matching = Matching(analysis, targets)
+        matching.negligible = EXACT_RESIDUAL**2 * analysis.model.problem.temperature
+        return matching
 
     @cached_property
     def _own_mismatch(self) -> float:
         """Not 0 if the estimate misses the anchor's reward."""
         return norm(self._matching.at(self.centre).residual)
 
-    def _nearest(self, theta: Array, held: list[int]) -> Array | None:
+    def _nearest(self, theta: Array, held: list[int], hasty: bool = False) -> Array | None:
         """A θ of the set near this one, with the `held` parameters as they are, if there is one."""
         low, high = self.box
         theta = np.where(self.moved, np.clip(theta, low, high), theta)
         stays = ~self.moved | np.isin(np.arange(len(theta)), held)
         try:
-            found = self._matching.best(theta, np.where(stays, theta, low), np.where(stays, theta, high))
+            found = self._matching.best(theta, np.where(stays, theta, low), np.where(stays, theta, high), hasty)
         except Unsolved:
             return None
         near = EXACT_RESIDUAL * self.analysis.model.problem.temperature
