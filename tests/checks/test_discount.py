@@ -324,3 +324,20 @@ def test_a_table_beyond_the_limit_is_undecided():
     moves = np.array([np.roll(np.eye(501), step, axis=1) for step in (0, 1)])
     result = discount(transitions=moves, discount=0.9, state_only="all")
     assert result.status == "warn" and "500 free rewards" in result.undecided
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_step_of_the_search_that_overflows_the_utility_is_shortened():
+    """exp(w) is nearly flat at the estimate, so the first step in w is enormous."""
+    result = discount(
+        states={"x": 3},
+        actions=["rest", "go"],
+        dynamics={"x": {"rest": [[0.5, 0.5, 0], [0, 0.5, 0.5], [0, 0, 1]], "go": 0}},
+        terminal=[2],
+        discount="beta",
+        parameters={"beta": {"value": 0.9, "min": 0.5}, "a": {"value": 1, "max": 9}, "w": 1},
+        utility={"go": "a * x ** 2"},
+        terminal_value="exp(w) * x",
+        recovered={"theta": {"beta": 0.8, "a": 2, "w": -9}},
+    )
+    assert result.status == "fail" and holds(result, 0.8)

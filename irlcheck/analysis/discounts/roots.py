@@ -21,6 +21,7 @@ from irlcheck.arrays import Array, column_norms, norm
 from irlcheck.engine import Unsolved
 from irlcheck.engine.bellman import soft_maximum
 from irlcheck.engine.sweep import Piece, grid, near_zero, rank_drops, shortest
+from irlcheck.limits import MAGNITUDE
 from irlcheck.thresholds import (
     BEYOND_ROUNDING,
     DISCOUNT_BLUR,
@@ -71,7 +72,7 @@ class _Reproduction(Matching):
         own = logs if self.whole else log_policy_of(solver, reward)
         policy = soft_maximum(own, solver.mdp.available, solver.temperature).policy
         changes = np.dstack([own - reward - solver.ending, slopes])
-        if not np.isfinite(changes[solver.mdp.available]).all():
+        if not (np.abs(changes[solver.mdp.available]) <= MAGNITUDE).all():
             raise Unsolved("the utility is undefined at some values of its parameters")
         rows = solver.temperature * solver.response(policy, changes)[pairs]
         if not self.whole:
