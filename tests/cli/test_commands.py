@@ -16,6 +16,7 @@ import irlcheck
 from irlcheck.catalog import CHECKS
 from irlcheck.cli.examples import EXAMPLES
 from irlcheck.outputs import FORMATS
+from irlcheck.outputs.streams import encodable
 
 BUS, ENTRY, GRID = (SAMPLES / f"{name}.yaml" for name in ("bus_engine", "entry_exit", "gridworld_decomposable"))
 posix = pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal or signals")
@@ -157,6 +158,12 @@ def test_rank_imports_no_library_that_it_does_not_use():
 def test_a_console_without_utf8(arguments):
     done = process(*arguments, env=os.environ | {"PYTHONIOENCODING": "ascii"})
     assert (done.stderr, b"theta" in done.stdout, b"\\u" in done.stdout) == (b"", True, False)
+
+
+def test_every_symbol_of_the_wording_has_a_spelling_in_ascii():
+    text = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "irlcheck" / "wording").glob("*.py"))
+    symbols = "".join(sorted(character for character in set(text) if not character.isascii()))
+    assert "θ" in symbols and "\\" not in encodable(symbols, "ascii")
 
 
 @posix
