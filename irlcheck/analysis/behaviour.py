@@ -169,6 +169,8 @@ def anchored_equivalent(analysis: Analysis, reward: Array) -> Array | None:
     anchors = model.problem.anchor_pairs & np.isfinite(reward)
     if not mdp.determines_potential(anchors):
         return None
-    excess = np.where(anchors, reward - model.rewards.anchor_reward.array[:, None], 0).sum(axis=1, keepdims=True)
+    excess = np.zeros((len(reward), 1))
+    states, actions = np.nonzero(anchors)
+    excess[states, 0] = reward[states, actions] - model.rewards.anchor_reward.array[states]
     along_anchor = Bellman(mdp.restricted_to(anchors), model.problem.temperature)
     return reward + mdp.shape(along_anchor.accumulate(anchors.astype(float), excess)[:, 0])

@@ -19,9 +19,9 @@ from irlcheck.thresholds import FEATURE_PENALTY, PENALTY_GAP, REWARD_PENALTY, TH
 
 def huge(values: Array, least: float) -> Array:
     """The entries of at least this size that a wide gap parts from all the smaller ones."""
-    sizes = np.abs(np.nan_to_num(values, posinf=0, neginf=0))
-    if sizes.max(initial=0) < least:
+    if not ((values >= least) | (values <= -least)).any():
         return np.zeros(values.shape, dtype=bool)
+    sizes = np.where(np.isfinite(values), np.abs(values), 0)
     steps = np.concatenate([[0], np.unique(sizes[sizes > least / PENALTY_GAP])])
     above_a_gap = steps[1:][(steps[1:] >= least) & (steps[1:] >= PENALTY_GAP * steps[:-1])]
     return sizes >= above_a_gap.min(initial=np.inf)

@@ -43,8 +43,10 @@ def audit(
             result = _excused(result, f"Ignored: {reasons[check.name].rstrip('.')}.")
         results.append(result)
     report = replace(_empty_report(model), results=said_once(results, reasons), by_name=bool(selected))
-    if not selected and not isinstance(analysis, Unknown):
-        report.claims, report.assumptions = what_can_be_reported(analysis, results)
+    if not isinstance(analysis, Unknown):
+        if not selected:
+            report.claims, report.assumptions = what_can_be_reported(analysis, results)
+        analysis.found.clear()  # facts refer back to it, so their arrays would wait for the garbage collector
     return report
 
 

@@ -90,7 +90,7 @@ class Fit(NamedTuple):
     null: Array  # (K, d)
     residual: Array
     spare_rows: int  # weighted rows less the rank
-    leverage: Callable[[], Array]  # of each weighted row
+    basis: Array  # (K, rank): directions whose weighted images are orthonormal
 
 
 def fit(
@@ -103,7 +103,7 @@ def fit(
     count = design.shape[1]
     rows = weights.seen(design)
     if not count:
-        return Fit(np.zeros(0), np.zeros(0, bool), np.zeros((0, 0)), target, len(rows), lambda: np.zeros(len(rows)))
+        return Fit(np.zeros(0), np.zeros(0, bool), np.zeros((0, 0)), target, len(rows), np.zeros((0, 0)))
     if columns is None or rows is not design:
         columns = Columns.of(rows)
     spectrum = analyse(columns._replace(size=size, peak=None), tolerance)
@@ -123,7 +123,7 @@ def fit(
         spectrum.null,
         residual=target - design @ theta,
         spare_rows=len(rows) - spectrum.rank,
-        leverage=lambda: column_norms(reduce(np.matmul, frame).T) ** 2,
+        basis=basis,
     )
 
 
@@ -141,13 +141,15 @@ class Test(NamedTuple):
         return self.rows * math.erfc(self.studentised / 2**0.5)
 
 
-def minimum_distance(efficient: Fit, weights: Weights) -> Test:
+def minimum_distance(design: Array, efficient: Fit, weights: Weights) -> Test:
     """The χ² test of a fit that was weighted by `Weights.of_errors`."""
     from scipy.special import chdtrc
 
     standardised = weights.weigh(weights.seen(efficient.residual))
     statistic = float(standardised @ standardised)
     freedom = efficient.spare_rows
-    studentised = np.abs(standardised) / np.sqrt(np.maximum(1 - efficient.leverage(), RESOLUTION))
+    frame = weights.seen(design) @ efficient.basis
+    leverage = column_norms((frame if weights.are_even else weights.weigh(frame)).T) ** 2
+    studentised = np.abs(standardised) / np.sqrt(np.maximum(1 - leverage, RESOLUTION))
     p_value = float(chdtrc(freedom, statistic)) if freedom > 0 else None
     return Test(statistic, freedom, p_value, float(studentised.max()), len(standardised), weights.are_diagonal)

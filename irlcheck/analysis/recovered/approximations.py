@@ -54,7 +54,7 @@ def on_contrasts(model: Model, table: Bounded) -> Approximation:
     test = None
     if efficient is not None:
         best = found if weights is efficient else fit(design, gap, size, tolerance, efficient)
-        test = minimum_distance(best, efficient)
+        test = minimum_distance(design, best, efficient)
     bounds = table.bounds + rounding_at(features, found.theta) + _LOGIT_ROUNDING * model.problem.temperature
     relative = _relative(found, target, bounds.ravel()[pairs] + bounds.ravel()[anchors], weights)
     freedom = test.freedom if test else found.spare_rows

@@ -7,10 +7,11 @@ import numpy as np
 from irlcheck.analysis import Analysis, Missing, behaviour, dynamics, penalties
 from irlcheck.analysis.behaviour import Bounded, Candidate, PolicyChange, bounded, largest_change, log_policy
 from irlcheck.analysis.endings import ending
+from irlcheck.analysis.printing import printing_of
 from irlcheck.analysis.recovered.estimates import given_policy
 from irlcheck.analysis.rounding import is_rounding, rounding_of
 from irlcheck.analysis.samples.resolution import Shortfall, in_panel, loss_of
-from irlcheck.arrays import Array, Values
+from irlcheck.arrays import Array, Values, any_action
 from irlcheck.engine import Unsolved
 from irlcheck.engine.bellman import soft_maximum
 from irlcheck.engine.graph import rows_of
@@ -74,9 +75,10 @@ def _in_behaviour(analysis: Analysis, gap: Gap, first: Candidate | Array, *other
 
 def _typical(model: Model, rewards: Array) -> float:
     """The size that a residual is measured against: the median, since one huge penalty would hide any error."""
-    sizes = np.abs(rewards[np.isfinite(rewards)])
-    ordinary = sizes[~penalties.huge(sizes, REWARD_PENALTY * model.problem.temperature)]
-    return max(model.problem.temperature, float(np.median(ordinary if len(ordinary) else sizes)))
+    finite = np.isfinite(rewards)
+    ordinary = finite & ~penalties.huge(rewards, REWARD_PENALTY * model.problem.temperature)
+    sizes = np.abs(rewards[ordinary if ordinary.any() else finite])
+    return max(model.problem.temperature, float(np.median(sizes, overwrite_input=True)))
 
 
 def require(model: Model, *keys: str) -> None:
@@ -163,13 +165,16 @@ def implied_reward(analysis: Analysis) -> Bounded:
     require(model, "q")
     q = model.recovered.values["q"]
     mdp = dynamics.today(analysis)
-    value = soft_maximum(np.nan_to_num(q.array, neginf=-np.inf), mdp.available, model.problem.temperature).value
-    value[(np.isnan(q.array) & mdp.available).any(axis=1)] = np.nan
+    missing = np.isnan(q.array) & mdp.available
+    value = soft_maximum(q.array, mdp.available & ~missing, model.problem.temperature).value
+    value[any_action(missing)] = np.nan
     at_the_end = ending(analysis, mdp)
-    reward = np.where(mdp.known & np.isfinite(q.array), q.array - mdp.expect(value) - at_the_end, np.nan)
+    reward = q.array - (mdp.expect(value) + at_the_end)
+    reward[~(mdp.known & np.isfinite(q.array))] = np.nan
     bounds = rounding_of(Values(np.abs(q.array) + mdp.expect(np.abs(value)) + np.abs(at_the_end), q.precision))
-    printing = bounded(q).printing
-    return Bounded(reward, bounds, printing + mdp.expect(printing.max(axis=1)))
+    if (printing := printing_of(q)).any():
+        printing += mdp.expect(printing.max(axis=1))
+    return Bounded(reward, bounds, printing)
 
 
 class Saddle(NamedTuple):
