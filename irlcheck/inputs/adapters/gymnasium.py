@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from irlcheck.arrays import Array
+from irlcheck.engine.graph import spread
 from irlcheck.inputs.adapters.arrays import Keys, refusal, with_overrides
 from irlcheck.model import Model
 
@@ -173,8 +174,6 @@ def _moves(table: Mapping[int, Any]) -> _Moves:
 
 def _terminal(moves: _Moves, states: int, initial: Any) -> Array:
     """The states that end an episode, and that no episode can also pass through."""
-    from irlcheck.engine.graph import spread
-
     ends = np.bincount(moves.successor[moves.done], minlength=states) > 0
     starts = ~ends if initial is None else np.asarray(initial) > 0
     passed = spread(moves.state[~moves.done], moves.successor[~moves.done], starts)

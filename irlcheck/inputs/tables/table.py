@@ -37,6 +37,13 @@ class Column(NamedTuple):
         values = np.array([codes.setdefault(cell, len(codes)) for cell in cells], dtype=np.int64)
         return Column(values, list(codes))
 
+    def select(self, rows: Array | slice) -> "Column":
+        def labelled() -> Column | None:
+            whole = self.labelled and self.labelled()
+            return None if whole is None else whole.select(rows)
+
+        return Column(self.values[rows], self.texts, self.labelled and labelled)
+
     def text(self, row: int) -> str:
         if self.texts is not None:
             return self.texts[self.values[row]]
@@ -165,7 +172,7 @@ class Table:
 
     def select(self, rows: Array | slice) -> "Table":
         table = self.anew(self.node)
-        table.columns = [Column(column.values[rows], column.texts) for column in self.columns]
+        table.columns = [column.select(rows) for column in self.columns]
         table.lines = self.lines[rows]
         return table
 
