@@ -71,7 +71,8 @@ def flat_findings(model: Model, facts: ActionVariation, flat: Array) -> list[Fin
         witness = ""
         if not isinstance(identified, Unknown):
             witness = f"The dynamics {'identify' if identified[elsewhere].all() else 'do not identify'} {group.it}."
-        fix = f"Cover the pairs in which that shows, or set {lines(model, group.names, 'fixed')} under `parameters`."
+        known = "" if elsewhere.all() else f", or set {lines(model, group.names, 'fixed')} under `parameters`"
+        fix = f"Cover the pairs in which that shows{known}."
         findings.append(group.finding(cause, witness, fix))
     kinds = [never] if isinstance(identified, Unknown) else [never & identified, never & ~identified]
     return findings + [_never_varies(model, facts, members) for members in kinds if members.any()]

@@ -155,11 +155,13 @@ def thin_finding(
     if penalised:
         witness = "A few huge entries, which look like a penalty for forbidden actions, set that size."
         if_real = "declare the forbidden pairs in `available`"
+    if_exact = f"set {lines(model, [names[lead]], 'normalised')} under `parameters`"
+    if model.rewards.size == 1:
+        if_exact = "replace it by a feature that choices respond to"
     return Finding(
         f"{combination(names, direction, lead)} {effect}: only {left} of its raw size is left.",
         witness,
-        f"If it is exact, set {lines(model, [names[lead]], 'normalised')} under `parameters`. "
-        f"If it is real, {if_real}.",
+        f"If it is exact, {if_exact}. If it is real, {if_real}.",
         ("features", names[lead]),
         subjects(names, direction),
     )

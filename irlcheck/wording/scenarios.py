@@ -151,13 +151,16 @@ def _fix(model: Model, outlook: Outlook, withdraw: str) -> str:
         return f"{_pin_down(model)}. Until then, {withdraw}: no single prediction can be reported."
     names = model.features.names
     first, *others = outlook.openness.repairs
+    report = "Give `recovered.theta` to get the range" if outlook.prediction is None else "Report the range"
+    if len(first) == len(names):  # a spec with no free parameter is refused
+        bound = f"Give `min` and `max` from outside evidence to get a range, or {withdraw}"
+        return f"{report if outlook.is_confined else bound}. A single number would owe nothing to behaviour."
     pasted = lines(model, [names[k] for k in first], "fixed")
     fixed = f"set {pasted} under `parameters`, with an outside estimate in place of that arbitrary value"
     if others:
         fixed += f" (knowing {any_of(names, others)} would do too)"
     if not outlook.is_confined:
         return f"To predict, {fixed}; `normalised` will not do. Or give `min` and `max` to get a range, or {withdraw}."
-    report = "Give `recovered.theta` to get the range" if outlook.prediction is None else "Report the range"
     return f"{report}. For a single number, {fixed}."
 
 

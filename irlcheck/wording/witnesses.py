@@ -7,6 +7,7 @@ from irlcheck.analysis.claims.exposure import Direction
 from irlcheck.analysis.claims.witnesses import Witness
 from irlcheck.arrays import Array, in_digits
 from irlcheck.model import Model
+from irlcheck.thresholds import RESOLUTION
 from irlcheck.wording.parameters import WITNESSED, by_name, chosen
 from irlcheck.wording.phrases import listing, number
 from irlcheck.wording.states import pair_list, state_values
@@ -39,17 +40,18 @@ def two_thetas(model: Model, first: Array, second: Array) -> str:
     moved = np.flatnonzero(first != second)
     if len(moved) > WITNESSED:
         return "The parameters `first_theta` and `second_theta` of the JSON report"
-    digits = _digits_needed(model, np.array([first, second]), moved)
-    before, after = (", ".join(number(theta[k], digits) for k in moved) for theta in (first, second))
+    sizes = np.nanmax(np.abs(named_features(model).array[:, :, moved]), axis=(0, 1)) / model.problem.temperature
+    thetas = np.array([first[moved], second[moved]])
+    thetas[np.abs(thetas) <= RESOLUTION * np.abs(thetas).max(axis=0)] = 0  # what a fit leaves of 0
+    digits = _digits_needed(thetas, sizes)
+    before, after = (", ".join(number(value, digits) for value in theta) for theta in thetas)
     return f"({', '.join(names[k] for k in moved)}) = ({before}) and ({after})"
 
 
-def _digits_needed(model: Model, thetas: Array, moved: Array) -> int:
+def _digits_needed(thetas: Array, sizes: Array) -> int:
     """So that the two, as printed, still give one policy."""
-    sizes = np.nanmax(np.abs(named_features(model).array[:, :, moved]), axis=(0, 1))
     for digits in range(4, _ALL_DIGITS):
-        errors = [np.abs(in_digits(theta, digits) - theta) @ sizes for theta in thetas[:, moved]]
-        if max(errors) <= _UNNOTICED * model.problem.temperature:
+        if all(np.abs(in_digits(theta, digits) - theta) @ sizes <= _UNNOTICED for theta in thetas):
             return digits
     return _ALL_DIGITS
 

@@ -12,6 +12,8 @@ from small_models import (
     scenario,
 )
 
+import irlcheck
+
 
 def test_a_new_action_is_not_identified():
     report = audit(
@@ -73,3 +75,10 @@ def test_a_partial_search_never_calls_a_scenario_identified(shocks, status):
     spec = {"transitions": [stay, go], "state_only": "all"}
     assert scenario({"transitions": {1: changed}}, **spec)[0] == status
     assert scenario({"reward_shift": {1: 1}}, **spec)[0] == "pass"
+
+
+def test_no_fix_asks_to_fix_the_only_parameter():
+    keys = {"transitions": [np.eye(3), np.roll(np.eye(3), 1, axis=1)], "discount": 0.9, "features": {"level": 1}}
+    model = irlcheck.Model.from_arrays(**keys, counterfactuals={"tax": {"reward_scale": {1: 2}}})
+    report = irlcheck.check(model)
+    assert "`min` and `max`" in report["counterfactual"].fix and not any("level: {" in each.fix for each in report)
