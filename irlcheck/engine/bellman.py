@@ -123,9 +123,9 @@ class Bellman:
 
     def _useful_accuracy(self, gap: float, slack: float) -> float:
         """Of a step from a Bellman residual of `gap`. More would be lost in the next residual, or in its `slack`."""
-        left_by_newton = gap / self.temperature / 20
+        left_by_newton = gap / self.temperature / 5
         keeps_contracting = (1 - self.mdp.discount) / 5
-        return min(max(left_by_newton, slack / gap / 100), keeps_contracting, 0.01)
+        return min(max(left_by_newton, slack / gap / 10), keeps_contracting, 0.01)
 
     def _newton_step(self, policy: Array, flow: Array, accuracy: float = _STEP_ACCURACY) -> Array:
         return self.sums.solve(policy, flow[:, None].astype(float), accuracy=accuracy)[:, 0]
