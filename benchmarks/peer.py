@@ -18,7 +18,7 @@ features = np.zeros((90, 2, 2))
 features[:, 0, 0], features[:, 1, 1] = -0.001 * np.arange(90), -1
 print("rank", feature_diagnostics(features)["contrast_rank"])
 """
-LIBRARIES = "import typer, rich.table, yaml, numpy, scipy.sparse.csgraph; print('done')"
+LIBRARIES = "import click, rich.table, yaml, numpy, scipy.sparse.csgraph; print('done')"
 
 
 def report(work, ours, theirs, goal, repeats=5):

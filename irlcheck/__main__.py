@@ -8,7 +8,6 @@ import sys
 OBJECTS_BETWEEN_COLLECTIONS = 200_000
 NOT_WRITTEN = 2
 BUG = 3
-INTERRUPTED = 130  # as shells report SIGINT
 
 
 def main() -> None:
@@ -31,13 +30,9 @@ def main() -> None:
 
 
 def _run() -> int:
-    from irlcheck.outputs.streams import report_bug
+    from irlcheck.outputs.streams import INTERRUPTED, report_bug
 
     try:
-        from irlcheck.cli.plain import run_if_plain
-
-        if (code := run_if_plain(sys.argv[1:])) is not None:
-            return code
         from irlcheck.cli.commands import app
 
         app(prog_name="irlcheck")

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TextIO
 
+INTERRUPTED = 130  # the exit code, as shells report SIGINT
+
 _SPELLED = {"θ": "theta", "β": "beta", "Δ": "d.", "φ": "phi", "Φ": "Phi", "π": "pi", "τ": "tau", "χ": "chi"}
 _SPELLED |= {"ℓ": "logL", "∞": "inf", "→": "->", "−": "-", "·": "*", "×": "x", "÷": "/", "‖": "|", "…": "..."}
 _SPELLED |= {"≠": "!=", "≤": "<=", "≥": ">=", "≈": "~", "₁": "1", "₂": "2", "²": "2", "′": "'"}

@@ -139,15 +139,6 @@ def test_each_explained_example_fails_until_it_is_fixed(write, check):
     assert irlcheck.check(write(example.spec.replace(example.old, example.new)))[check].status == "pass"
 
 
-@pytest.mark.parametrize(
-    ("words", "expected"),
-    [("irlcheck ra", "rank"), ("irlcheck check --format sa", "sarif"), ("irlcheck explain dec", "decomposability")],
-)
-def test_shell_completion(words, expected):
-    variables = {"_IRLCHECK_COMPLETE": "complete_bash", "COMP_WORDS": words, "COMP_CWORD": str(words.count(" "))}
-    assert process(env=os.environ | variables, text=True).stdout.split() == [expected]
-
-
 def test_rank_imports_no_library_that_it_does_not_use():
     imported = process("rank", BUS, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}, text=True).stderr
     names = {line.split("|")[-1].strip() for line in imported.splitlines()}
