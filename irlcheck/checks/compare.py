@@ -8,7 +8,7 @@ import numpy as np
 
 from irlcheck.analysis import Analysis, once
 from irlcheck.analysis.behaviour import size_of
-from irlcheck.analysis.recovered.distances import Comparison, Gap
+from irlcheck.analysis.recovered.distances import Comparison, Disparity
 from irlcheck.analysis.recovered.spread import FEW_MAPS, comparisons
 from irlcheck.analysis.samples.resolution import Shortfall
 from irlcheck.arrays import largest
@@ -26,21 +26,29 @@ _SORTED_DIGITS = 9  # of a distance, so that rounding does not reorder equal one
 
 
 def judge(facts: list[Comparison], gate: Gate) -> Verdict:
-    return Verdict.of_parts({(pair.first, pair.second): _judge_gap(pair.gap, gate) for pair in facts})
+    return Verdict.of_parts({(pair.first, pair.second): _judge_pair(pair.disparity, gate) for pair in facts})
 
 
-def _judge_gap(gap: Gap, gate: Gate) -> Verdict:
+def _judge_pair(disparity: Disparity, gate: Gate) -> Verdict:
     stated = gate.tolerance.compare
     verdict = equality(
-        gap.distance, stated, gap.behaviour_moves_by, gap.in_panel, gap.printed, only_behaviour_fails=True
+        disparity.distance,
+        stated,
+        disparity.behaviour_moves_by,
+        disparity.in_panel,
+        disparity.printed,
+        only_behaviour_fails=True,
     )
-    reservations = {NO_EVIDENCE: gap.no_evidence, "they differ only where nothing is collected": gap.uncollected}
+    reservations = {
+        NO_EVIDENCE: disparity.no_evidence,
+        "they differ only where nothing is collected": disparity.uncollected,
+    }
     return Verdict(verdict.fail_if, verdict.warn_if | reservations)
 
 
 @once
 def _deciding(analysis: Analysis) -> list[Comparison]:
-    return comparisons(analysis, lambda gap: _judge_gap(gap, analysis.model.gate).status.concern)
+    return comparisons(analysis, lambda disparity: _judge_pair(disparity, analysis.model.gate).status.concern)
 
 
 def explain(model: Model, pairs: list[Comparison], verdict: Verdict) -> Words:

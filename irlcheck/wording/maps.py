@@ -24,9 +24,9 @@ def disagreement(model: Model, pair: Comparison) -> Finding:
 
 
 def cause_of(pair: Comparison) -> Cause:
-    if pair.gap.no_evidence:
+    if pair.disparity.no_evidence:
         return _no_evidence
-    if pair.gap.uncollected:
+    if pair.disparity.uncollected:
         return _uncollected
     if len(pair.lone_penalties):
         return _lone_penalty

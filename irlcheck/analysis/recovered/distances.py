@@ -15,7 +15,7 @@ from irlcheck.thresholds import EXACT_RESIDUAL, NEGLIGIBLE_MISFIT, POLICY_CHANGE
 from irlcheck.unknown import Unknown
 
 
-class Gap(NamedTuple):
+class Disparity(NamedTuple):
     """All that the verdict on two maps turns on."""
 
     distance: float = 0.0
@@ -44,8 +44,8 @@ class Comparison(NamedTuple):
     uncollected: Array  # the terminal states in which they differ, if they differ nowhere else
 
     @property
-    def gap(self) -> Gap:
-        return Gap(
+    def disparity(self) -> Disparity:
+        return Disparity(
             self.distance,
             0.0 if self.negligible else size_of(self.change),
             self.in_panel,

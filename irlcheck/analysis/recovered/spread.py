@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from irlcheck.analysis import Analysis, Missing, behaviour, dynamics
-from irlcheck.analysis.recovered.distances import Comparison, Gap, compare, named_map, without_shaping
+from irlcheck.analysis.recovered.distances import Comparison, Disparity, compare, named_map, without_shaping
 from irlcheck.analysis.samples.resolution import Shortfall, Yardstick, usable_states
 from irlcheck.arrays import TINY, Array, norm
 from irlcheck.engine.least_squares import ACCURACY
@@ -26,7 +26,7 @@ _FURTHEST = 2  # that two maps can be, as opposite ones are
 _AS_TYPICAL = 1e-3  # of a map's size: maps this much further from the median than the nearest are as good a reference
 
 
-def comparisons(analysis: Analysis, concern: Callable[[Gap], int]) -> list[Comparison]:
+def comparisons(analysis: Analysis, concern: Callable[[Disparity], int]) -> list[Comparison]:
     """In the order of the maps. `concern` ranks gaps, and never falls as one of their figures grows."""
     names = list(analysis.model.recovered.rewards)
     if len(names) < 2:
@@ -38,15 +38,15 @@ def comparisons(analysis: Analysis, concern: Callable[[Gap], int]) -> list[Compa
     centre = ceilings.centre
     star = [(min(at, centre), max(at, centre)) for at in range(len(names)) if at != centre]
     made = {two: compare(analysis, names[two[0]], names[two[1]]) for two in sorted({*star, *ceilings.extremes()})}
-    worst = max(concern(pair.gap) for pair in made.values())
-    gravest = concern(Gap(np.inf, np.inf))
+    worst = max(concern(pair.disparity) for pair in made.values())
+    gravest = concern(Disparity(np.inf, np.inf))
     for two in ceilings.by_falling_change():
         if worst >= gravest:
             break
-        if two not in made and any(concern(gap) > worst for gap in ceilings.worst_cases(*two)):
+        if two not in made and any(concern(disparity) > worst for disparity in ceilings.worst_cases(*two)):
             pair = compare(analysis, names[two[0]], names[two[1]])
-            if concern(pair.gap) > worst:
-                made[two], worst = pair, concern(pair.gap)
+            if concern(pair.disparity) > worst:
+                made[two], worst = pair, concern(pair.disparity)
     return [made[two] for two in sorted(made)]
 
 
@@ -189,21 +189,21 @@ class _Ceilings:
         order = np.argsort(-self.changes[ones, twos], kind="stable")
         return zip(ones[order].tolist(), twos[order].tolist(), strict=True)
 
-    def worst_cases(self, one: int, two: int) -> Iterator[Gap]:
+    def worst_cases(self, one: int, two: int) -> Iterator[Disparity]:
         """Gaps, of which one is of as much concern as the true one."""
         found = _Bounds(*(each.item(one, two) for each in self.bounds))
         change = self.changes.item(one, two)
         distance = 0.0 if found.rounding and (found.tiny or change <= POLICY_CHANGE) else float(found.distance)
         if found.no_evidence or found.uncollected:
-            yield Gap(no_evidence=bool(found.no_evidence), uncollected=bool(found.uncollected))
+            yield Disparity(no_evidence=bool(found.no_evidence), uncollected=bool(found.uncollected))
         if distance and found.exact and (self.printed[one] or self.printed[two]):
-            yield Gap(min(distance, EXACT_RESIDUAL), printed=True)
+            yield Disparity(min(distance, EXACT_RESIDUAL), printed=True)
         if self.negligible[one, two]:
-            yield Gap(distance)
+            yield Disparity(distance)
         elif one in self.policies and two in self.policies:
-            yield Gap(distance, change, self.in_panel(one, two) if self.in_panel else None)
+            yield Disparity(distance, change, self.in_panel(one, two) if self.in_panel else None)
         else:
-            yield Gap(distance, Unknown("a map could not be solved"))
+            yield Disparity(distance, Unknown("a map could not be solved"))
 
 
 def _each_two(combine: np.ufunc, values: Array) -> Array:
