@@ -63,6 +63,39 @@ def test_a_table_too_large_to_fit_says_that_its_error_is_unknown(monkeypatch):
     assert welfare.interval is None and "error could not be measured" in welfare.rests_on[0]
 
 
+STATE_REWARD = np.repeat([[0.5], [-0.4], [1.0]], 2, axis=1)
+RESTRICTIONS = [(REWARD, {"anchor": 0, "anchor_reward": 0}), (STATE_REWARD, {"state_only": "all"})]
+
+
+def with_shaping(reward, keys):
+    """A panel with the reward's own frequencies, and an estimate that fits it as well."""
+    estimate = reward + shaped(TODAY, 0.9, np.array([0, 0.3, -0.3]))
+    return estimate, audit(np.rint(1e5 * policy_of(TODAY, 0.9, reward)).astype(int), estimate, **keys)
+
+
+@pytest.mark.parametrize(("reward", "keys"), RESTRICTIONS)
+def test_a_lone_reward_that_fits_by_shaping_is_held_against_the_likeliest_table(reward, keys):
+    estimate, report = with_shaping(reward, keys)
+    found = report["counterfactual"].details["scenarios"]["storm"]
+    gap = np.abs(policy_of(STORM, 0.9, estimate) - policy_of(STORM, 0.9, reward)).max()
+    assert report["counterfactual"].status == "warn" and found["transfer"]["policy_gap"] == approx(gap, abs=1e-3)
+    assert found["welfare_change"] == approx([welfare_change(reward)] * 2, abs=1e-2)
+    assert "give the panel" not in report["span"].fix
+
+
+@pytest.mark.parametrize(("reward", "keys"), RESTRICTIONS)
+def test_such_a_reward_gives_no_outcome_if_the_table_is_too_large_to_fit(reward, keys, monkeypatch):
+    monkeypatch.setattr(variants, "LARGEST_TABLE", 2)
+    assert with_shaping(reward, keys)[1]["counterfactual"].details["scenarios"]["storm"]["welfare_change"] is None
+
+
+def test_a_reward_that_only_noise_takes_off_its_restriction_passes():
+    counts = np.rint(2000 * policy_of(TODAY, 0.9, STATE_REWARD)).astype(int)
+    report = audit(counts, STATE_REWARD + 1e-3 * np.eye(3, 2), state_only="all")
+    welfare = report.claims[-1]
+    assert report.status == "pass" and welfare.interval[0] < welfare_change(STATE_REWARD) < welfare.interval[1]
+
+
 @pytest.mark.parametrize(
     ("counts", "exists"),
     [([[30, 20], [20, 30], [9, 0]], True), ([[30, 0], [0, 30], [9, 0]], False)],

@@ -14,12 +14,13 @@ from irlcheck.analysis.claims.identified_set import End, IdentifiedSet, Range
 from irlcheck.analysis.identifiability.identification import identification
 from irlcheck.analysis.identifiability.invisible_parameters import reachable_spectrum, reportable
 from irlcheck.analysis.plane import Plane, onto_anchor
-from irlcheck.analysis.recovered.agreements import flow_at
+from irlcheck.analysis.recovered.agreements import Equality, declarations, flow_at
 from irlcheck.analysis.recovered.equations import anchor_gap
 from irlcheck.analysis.recovered.linear_fit import LinearFit
 from irlcheck.analysis.reference import first_reward, fit_if_any, reference, reference_or_zero
 from irlcheck.analysis.samples.information import critical_root
 from irlcheck.analysis.samples.maximum_likelihood import as_the_panel_sees_it, maximum_likelihood, precision
+from irlcheck.analysis.samples.table_sample import with_parameters
 from irlcheck.analysis.variants import freed, moved_to, normalised_values
 from irlcheck.arrays import Array, column_norms
 from irlcheck.model.rewards import Features
@@ -162,7 +163,7 @@ def _estimate(analysis: Analysis) -> tuple[Candidate, Source | None]:
     if found is None:
         return reference_or_zero(analysis), None
     if model.features is None:
-        return found, "table" if _table_is_whole(analysis) else None
+        return _estimated_table(analysis, found)
     if found.theta is model.recovered.theta:
         return found, "theta"
     fitted = fit_if_any(analysis)
@@ -173,6 +174,21 @@ def _estimate(analysis: Analysis) -> tuple[Candidate, Source | None]:
     if isinstance(estimate, Unknown):
         return found, "values" if _values_stand(analysis) else None
     return found, "likelihood" if estimate.is_finite else None
+
+
+def _estimated_table(analysis: Analysis, recovered: Candidate) -> tuple[Candidate, Source | None]:
+    """A reward that breaks the table's restrictions may fit today by shaping, so it gives way to the panel."""
+    if analysis.model.evidence.panel is None or not _breaks_a_declaration(analysis):
+        return recovered, "table" if _table_is_whole(analysis) else None
+    estimate = analysis.attempt(lambda each: maximum_likelihood(with_parameters(each)))
+    if isinstance(estimate, Unknown) or not estimate.is_finite:
+        return recovered, None
+    return Candidate(estimate.candidate.reward), "likelihood"
+
+
+def _breaks_a_declaration(analysis: Analysis) -> bool:
+    gaps = (each.found.gap for each in declarations(analysis) if isinstance(each.found, Equality))
+    return any(gap.relative > EXACT_RESIDUAL and not gap.printed for gap in gaps)
 
 
 def _on_the_anchor(analysis: Analysis, fitted: LinearFit) -> tuple[Candidate, Array]:

@@ -159,7 +159,8 @@ def _predicted(analysis: Analysis, tomorrow: Tomorrow, name: str, choices: bool,
     if tomorrow.moves_an_average and start.source in ("table", "fitted"):
         raise Unsolved("the recovered reward is a mean over today's next states")
     own = prediction(analysis, tomorrow, choices, welfare)
-    if start.source == "likelihood" or start.fitted.model.evidence.panel is None:
+    model = start.fitted.model
+    if model.evidence.panel is None or (start.source == "likelihood" and model.features):
         return own
     likeliest = start.fitted.attempt(_at_the_likeliest, name, choices, welfare)
     return own._replace(without_errors=likeliest) if isinstance(likeliest, Unknown) else own.with_errors_of(likeliest)

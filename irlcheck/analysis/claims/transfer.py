@@ -14,6 +14,7 @@ from irlcheck.arrays import Array
 
 _REWARD = "`reward`"
 _ESTIMATE = "the estimate of θ"
+_ESTIMATED_TABLE = "the likeliest table"
 
 
 class Transfer(NamedTuple):
@@ -29,7 +30,8 @@ def transfer(analysis: Analysis, tomorrow: Tomorrow) -> Transfer | None:
     """None without two maps, or if the scenario changes features or parameters, which a map cannot follow."""
     maps, setting = _maps(analysis), tomorrow.setting
     with_estimate = _REWARD in maps and basis(analysis).source in ("theta", "likelihood")
-    names = [*maps, _ESTIMATE] if with_estimate else list(maps)
+    estimate = _ESTIMATE if analysis.model.features else _ESTIMATED_TABLE
+    names = [*maps, estimate] if with_estimate else list(maps)
     if len(names) < 2 or setting.rewards is not Setting.today(tomorrow.analysis).rewards:
         return None
     policies = [setting.solve(completed(analysis.model, each.reward)).policy for each in maps.values()]
