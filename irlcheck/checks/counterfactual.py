@@ -83,12 +83,18 @@ def _listing(scenarios: dict[str, Outlook]) -> Listing:
     def identified(is_open: Truth) -> str:
         return "undecided" if isinstance(is_open, Unknown) else "no" if is_open else "yes"
 
+    def gap(outlook: Outlook) -> float | Unknown | None:
+        """From the recovered reward to its projection or, failing that, between the user's own rewards."""
+        if outlook.policy_gap is None and isinstance(outlook.transfer, Transfer):
+            return outlook.transfer.change.size
+        return outlook.policy_gap
+
     rows = [
         (
             name,
             identified(each.choices_are_open),
             identified(each.welfare_is_open),
-            figure(each.policy_gap),
+            figure(gap(each)),
             figure(each.uncovered_share),
         )
         for name, each in scenarios.items()

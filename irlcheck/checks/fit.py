@@ -71,6 +71,10 @@ def _loss(estimate: EstimateFit) -> float:
     return estimate.standing.shortfall.loss if isinstance(estimate.standing, Standing) else 0.0
 
 
+def _is_measurably_worse(estimate: EstimateFit) -> bool:
+    return isinstance(estimate.standing, Standing) and estimate.standing.shortfall.p_value < SIGNIFICANCE
+
+
 def _summary(facts: Goodness, verdict: Verdict, faulty: list[EstimateFit], findings: list[Finding]) -> str:
     of_class = "" if verdict.parts["class"].passed else findings[0].cause
     if divergent := [_name(each) for each in faulty if each.standing is None]:
@@ -83,9 +87,8 @@ def _summary(facts: Goodness, verdict: Verdict, faulty: list[EstimateFit], findi
         return sentences(of_class, f"The fit of {listing(map(_name, faulty))} could not be decided.")
     given = listing(map(_name, facts.estimates))
     explained = f"The estimate ({given}) explains the data about as well as {_best(facts)}."
-    standings = [each.standing for each in facts.estimates if isinstance(each.standing, Standing)]
-    if any(each.shortfall.p_value < SIGNIFICANCE for each in standings):
-        explained = f"The estimate ({given}) explains the data measurably worse than {_best(facts)}, but loses little."
+    if behind := listing(_name(each) for each in facts.estimates if _is_measurably_worse(each)):
+        explained = f"The estimate ({behind}) explains the data measurably worse than {_best(facts)}, but loses little."
     if not of_class and facts.class_shortfall is not None:
         of_class = "The data do not reject the form of the reward."
     return sentences(of_class, explained if facts.estimates else "")

@@ -31,7 +31,7 @@ def verdict(report: Report) -> tuple[Status, str]:
     if report.status == Status.SKIP and not report.by_name:
         return Status.ERROR, "nothing could be checked"
 
-    named = {Status.FAIL: "failed", Status.WARN: "warned"}
+    named = {Status.FAIL: "failed", Status.WARN: "warned, and the gate is strict" if report.strict else "warned"}
     counted = {Status.PASS: "passed", Status.INFO: "for information"}
     if report.by_name:
         named = {Status.SKIP: "could not be checked"} | named

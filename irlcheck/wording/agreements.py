@@ -56,7 +56,7 @@ def disagreement(model: Model, agreement: Agreement, failed: bool) -> Finding:
     if agreement.subject == "depends_on":
         cause = f"The values in {own} {'contradict' if failed else 'do not quite fit'} {_one_reward(model)}."
         fix = _wider_table(model)
-    if not failed:
+    if not failed and model.evidence.panel is None:
         fix = "If that is noise or printing, give the panel as `data`, or state `tolerance: {span: ...}`."
     if isinstance(found, Behaviours):
         lead = _LEADS.get(agreement.subject, f"From {other} to {own}")

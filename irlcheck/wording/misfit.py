@@ -216,7 +216,7 @@ def _no_theta_fits(model: Model, facts: Misfit) -> Finding:
         witness += f" χ² = {number(main.test.statistic)} on {count(main.test.freedom, 'degree')} of freedom."
         if main.test.independent:
             fix += " Contrasts that share an anchor are correlated; `covariance` gives a proper test."
-    else:
+    elif model.evidence.panel is None:
         errors = "`standard_errors` or `covariance`, or " if found.source in ("contrasts", "reward") else ""
         fix += (
             f" If the misfit is sampling noise, give the panel as `data`, {errors or 'or '}`tolerance: {{span: ...}}`."

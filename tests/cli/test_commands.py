@@ -139,6 +139,11 @@ def test_each_explained_example_fails_until_it_is_fixed(write, check):
     assert irlcheck.check(write(example.spec.replace(example.old, example.new)))[check].status == "pass"
 
 
+def test_the_verdict_says_when_a_warning_fails_the_gate():
+    lenient, strict = (run("method", GRID, *options).stdout for options in ([], ["--strict"]))
+    assert "WARN  method warned\n" in lenient and "FAIL  method warned, and the gate is strict" in strict
+
+
 def test_rank_imports_no_library_that_it_does_not_use():
     imported = process("rank", BUS, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}, text=True).stderr
     names = {line.split("|")[-1].strip() for line in imported.splitlines()}
