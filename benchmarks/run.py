@@ -33,6 +33,7 @@ BENCHMARKS = {
     "discount-speed": discounts.speed,
     "horizons": horizons.main,
     "widths": widths.main,
+    "widths-panel": widths.features_with_a_panel,
     "panels": growth.panels,
     "growth": growth.main,
 }

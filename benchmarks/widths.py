@@ -106,7 +106,6 @@ def features(layouts=(by_wear_and_action, at_random), rows=0):
 
 
 def features_with_a_panel():
-    """It takes minutes, so `main` leaves it out."""
     features([by_wear_and_action], rows=200_000)
 
 
