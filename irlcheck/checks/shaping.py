@@ -97,7 +97,8 @@ def _in_parameters(model: Model, facts: Identification, named: Parameters, verdi
     words.details["potentials"] = [ByState(model.space, each.potential) for each in named.directions]
     unidentified = listing(chosen(names, found.unidentified))
     if verdict.failed:
-        words.summary = f"{'These data cannot' if facts.free.hidden else 'No behaviour can'} identify {unidentified}."
+        more_would_help = facts.free.hidden or any(each.out_of_reach for each in named.directions)
+        words.summary = f"{'These data cannot' if more_would_help else 'No behaviour can'} identify {unidentified}."
         return words
     if verdict["only the level is free"]:
         words.summary = f"Only the level of the reward is free, which moves {unidentified}."

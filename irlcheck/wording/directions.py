@@ -21,6 +21,8 @@ from irlcheck.wording.witnesses import two_thetas
 
 _PRINTS_AS_CONSTANT = 1e-5  # a reward that varies by less than this share of its size
 _MOVES_REWARD = "only moves reward from one period to the next"
+_OUT_OF_REACH = "0 on every pair that the covered states are known to lead to, though not on the rest"
+_COVER = "Collect data on those other pairs, or set it aside."
 _STATIC = "the same for every action in a state, so with a discount of 0 no choice depends on it"
 
 
@@ -39,15 +41,17 @@ def direction_findings(model: Model, named: Parameters, locality: Locality | Non
 
 def _alone(model: Model, directions: list[NullDirection]) -> tuple[list[Finding], list[NullDirection]]:
     """Features that are invisible on their own, for one reason, share a finding. The other directions are left."""
-    vanishing, shaping = np.zeros((2, model.rewards.size), dtype=bool)
+    vanishing, shaping, out_of_reach = np.zeros((3, model.rewards.size), dtype=bool)
     for each in directions:
         if np.count_nonzero(each.theta) == 1 and not _is_constant(each):
             (shaping if each.potential.any() else vanishing)[each.pivot] = True
+            out_of_reach[each.pivot] = each.out_of_reach
     at_the_end = uncollected(model, vanishing)
     findings = [uncollected_finding(model, at_the_end)] if at_the_end.any() else []
     looks_ahead = f"pure shaping, which {_MOVES_REWARD}"
     kinds = {
-        "0 on every pair that matters": vanishing & ~at_the_end,
+        "0 on every pair that matters": vanishing & ~at_the_end & ~out_of_reach,
+        _OUT_OF_REACH: out_of_reach & ~at_the_end,
         looks_ahead if model.problem.discount else _STATIC: shaping,
     }
     grouped = at_the_end.copy()
@@ -70,7 +74,10 @@ def _direction(model: Model, direction: NullDirection) -> Finding:
     name = names[direction.pivot]
     terms = combination(names, direction.theta, direction.pivot)
     fix = f"{normalise(model, [name])}."
-    if not direction.potential.any():
+    if direction.out_of_reach:
+        cause = f"{terms} is {_OUT_OF_REACH}."
+        fix = f"{_COVER} {fix}"
+    elif not direction.potential.any():
         cause = f"{terms} is 0 on every pair that matters."
     elif _is_constant(direction):
         level = number(direction.reward.mean())

@@ -48,3 +48,13 @@ def test_a_thin_margin_on_the_covered_pairs_alone_rests_on_the_others(gap, statu
     report = irlcheck.check(Model.from_arrays(transitions=moves, features={"place": "state"}, **spec))
     assert report.ok and report["shaping"].status == status
     assert ("never observed" in report["shaping"].summary) == (status == "warn")
+
+
+@pytest.mark.parametrize(("elsewhere", "opening"), [(1, "These data cannot"), (0, "No behaviour can")])
+def test_a_feature_of_a_state_that_is_never_reached_is_blamed_on_the_data(elsewhere, opening):
+    """Each room keeps whoever is in it, and only the first is covered."""
+    features = {"push": [[0, 1], [0, 1]], "far": [[0, 0], [0, elsewhere]]}
+    spec = {"transitions": np.array([np.eye(2)] * 2), "discount": 0.9, "features": features}
+    result = audit(**spec, covered=[[True, True], [False, False]])["shaping"]
+    assert (result.status, result.summary) == ("fail", f"{opening} identify far.")
+    assert ("Collect data" in result.fix) == bool(elsewhere) == (audit(**spec)["shaping"].status == "pass")

@@ -185,6 +185,7 @@ class NullDirection(NamedTuple):
     pivot: int
     reward: Array  # Φθ on the reachable pairs
     potential: Array  # the h with Φθ = βPh − h; 0 if the reward vanishes
+    out_of_reach: bool  # it vanishes on the reachable pairs, but not on the rest
 
 
 def null_directions(analysis: Analysis, found: Dependencies) -> list[NullDirection]:
@@ -193,12 +194,20 @@ def null_directions(analysis: Analysis, found: Dependencies) -> list[NullDirecti
     features = _ordinary(analysis, dynamics.today(analysis))
     rewards = features.raw @ found.directions.T
     sizes = features.size @ np.abs(found.directions.T)
-    vanishes = column_norms(rewards) <= BEYOND_ROUNDING * reachable_spectrum(analysis).tolerance * sizes
+    rounding = BEYOND_ROUNDING * reachable_spectrum(analysis).tolerance
+    vanishes = column_norms(rewards) <= rounding * sizes
+    out_of_reach = vanishes & _moves_unreached_pairs(analysis, found.directions, rounding)
     potentials = features.projection.split(np.where(vanishes, 0, rewards), sizes).potential
     return [
-        NullDirection(found.directions[at], pivot, rewards[:, at], without_solver_error(potentials[:, at]))
-        for at, pivot in enumerate(found.pivots)
+        NullDirection(theta, pivot, rewards[:, at], without_solver_error(potentials[:, at]), bool(out_of_reach[at]))
+        for at, (theta, pivot) in enumerate(zip(found.directions, found.pivots, strict=True))
     ]
+
+
+def _moves_unreached_pairs(analysis: Analysis, directions: Array, rounding: float) -> Array:
+    unreached = analysis.model.problem.available & ~reachable_pairs(analysis, dynamics.today(analysis))
+    raw = named_features(analysis.model).array[unreached]
+    return column_norms(raw @ directions.T) > rounding * (column_norms(raw) @ np.abs(directions.T))
 
 
 @once
