@@ -13,8 +13,7 @@ from irlcheck.analysis.claims.predictions import Openness, Prediction
 from irlcheck.analysis.claims.scenarios import Outlook, outlooks
 from irlcheck.analysis.discounts.whole_set import discount_set
 from irlcheck.analysis.identifiability.identification import identification
-from irlcheck.analysis.samples.maximum_likelihood import maximum_likelihood
-from irlcheck.analysis.samples.table_sample import lacks_an_estimate, with_parameters
+from irlcheck.analysis.samples.table_sample import lacks_an_estimate, panel_estimate
 from irlcheck.analysis.variants import discount_is_free, discount_name, normalised_values
 from irlcheck.checks import counterfactual, discount
 from irlcheck.model import Model
@@ -76,7 +75,7 @@ def _estimate(analysis: Analysis, claims: list[Claim]) -> list[str]:
         return named
     if source not in ("likelihood", None):
         return [*named, "the intervals of maximum likelihood"]
-    likeliest = maximum_likelihood(with_parameters(analysis)).point.value
+    likeliest = panel_estimate(analysis).point.value
     return [f"{ESTIMATES['likelihood']} (log-likelihood {likeliest:.2f})", "independent choices"]
 
 

@@ -46,9 +46,8 @@ def candidates(matrix: Sparse, symmetric: bool, multigrid: bool = True) -> Itera
         yield factorise
     elif width < _RANDOM_WIDTH * size:
         if multigrid and _has_multigrid():
-            for classical in (
-                (False, True) if like_roads else (True, False)
-            ):  # on roads, aggregation is as good and thinner
+            # On roads, aggregation is as good and thinner.
+            for classical in (False, True) if like_roads else (True, False):
                 yield partial(_multigrid, symmetric=symmetric, classical=classical)
         flat = width <= _PLANAR * size**0.5 and size <= _FACTORS_FIT
         if flat or like_roads or size * width <= _BAND_FITS:

@@ -51,7 +51,7 @@ def _alone(model: Model, directions: list[NullDirection]) -> tuple[list[Finding]
     looks_ahead = f"pure shaping, which {_MOVES_REWARD}"
     kinds = {
         "0 on every pair that matters": vanishing & ~at_the_end & ~out_of_reach,
-        _OUT_OF_REACH: out_of_reach & ~at_the_end,
+        _OUT_OF_REACH: out_of_reach,
         looks_ahead if model.problem.discount else _STATIC: shaping,
     }
     grouped = at_the_end.copy()

@@ -20,7 +20,7 @@ from irlcheck.analysis.recovered.linear_fit import LinearFit
 from irlcheck.analysis.reference import first_reward, fit_if_any, reference, reference_or_zero
 from irlcheck.analysis.samples.information import critical_root
 from irlcheck.analysis.samples.maximum_likelihood import as_the_panel_sees_it, maximum_likelihood, precision
-from irlcheck.analysis.samples.table_sample import with_parameters
+from irlcheck.analysis.samples.table_sample import panel_estimate
 from irlcheck.analysis.variants import freed, moved_to, normalised_values
 from irlcheck.arrays import Array, column_norms
 from irlcheck.model.rewards import Features
@@ -180,7 +180,7 @@ def _estimated_table(analysis: Analysis, recovered: Candidate) -> tuple[Candidat
     """A reward that breaks the table's restrictions may fit today by shaping, so it gives way to the panel."""
     if analysis.model.evidence.panel is None or not _breaks_a_declaration(analysis):
         return recovered, "table" if _table_is_whole(analysis) else None
-    estimate = analysis.attempt(lambda each: maximum_likelihood(with_parameters(each)))
+    estimate = analysis.attempt(panel_estimate)
     if isinstance(estimate, Unknown) or not estimate.is_finite:
         return recovered, None
     return Candidate(estimate.candidate.reward), "likelihood"

@@ -124,10 +124,11 @@ def _outlook(analysis: Analysis, name: str, tomorrow: Tomorrow) -> Outlook:
         predicted = freed.attempt(
             _predicted, tomorrow, name, choices=witness is None, welfare=witness is None and drift is None
         )
-    if isinstance(witness, Witness):
-        within = freed.attempt(within_bounds, tomorrow, witness, predicted)
-        witness = within if isinstance(within, Witness) else witness
     choices_move = freed.model.features is not None and isinstance(witness, Witness)
+    open_choices = freed.attempt(openness, tomorrow, welfare=False) if choices_move else None
+    if isinstance(witness, Witness) and isinstance(open_choices, Openness):
+        within = freed.attempt(within_bounds, tomorrow, witness, predicted, open_choices.confined)
+        witness = within if isinstance(within, Witness) else witness
     welfare_moves = freed.model.features is not None and (choices_move or isinstance(drift, Drift))
     extrapolation = freed.attempt(_extrapolation, tomorrow)
     solved = isinstance(witness, Witness) or (isinstance(extrapolation, Extrapolation) and extrapolation.share > 0)
@@ -137,7 +138,7 @@ def _outlook(analysis: Analysis, name: str, tomorrow: Tomorrow) -> Outlook:
         claims=tomorrow.scenario.claims,
         witness=witness,
         drift=drift,
-        open_choices=freed.attempt(openness, tomorrow, welfare=False) if choices_move else None,
+        open_choices=open_choices,
         open_welfare=freed.attempt(openness, tomorrow, welfare=True) if welfare_moves else None,
         prediction=predicted,
         transfer=None if tomorrow.moves_an_average else analysis.attempt(transfer, tomorrow),

@@ -8,10 +8,10 @@ from irlcheck.analysis import Analysis, behaviour
 from irlcheck.analysis.behaviour import Candidate, PolicyChange, largest_change
 from irlcheck.analysis.claims.exposure import Direction, Exposure
 from irlcheck.analysis.claims.flat_set import FlatSet
-from irlcheck.analysis.claims.predictions import Prediction, openness
+from irlcheck.analysis.claims.predictions import Prediction
 from irlcheck.analysis.claims.tomorrow import Tomorrow
 from irlcheck.analysis.identifiability.invisible_tables import table_of
-from irlcheck.arrays import TINY, Array
+from irlcheck.arrays import TINY, Array, in_digits
 from irlcheck.engine import Unsolved
 from irlcheck.engine.bellman import soft_maximum
 from irlcheck.model import Model
@@ -96,7 +96,7 @@ def _curved_witness(tomorrow: Tomorrow, exposure: Exposure | None) -> Witness | 
 
 
 def within_bounds(
-    analysis: Analysis, tomorrow: Tomorrow, witness: Witness, predicted: Prediction | Unknown | None
+    analysis: Analysis, tomorrow: Tomorrow, witness: Witness, predicted: Prediction | Unknown | None, confined: bool
 ) -> Witness | None:
     """From one end of a range to the other, or else along its own direction. None if the two do not part."""
     if witness.thetas is None or not (fitting := tomorrow.basis.fitting).has_bounds:
@@ -106,8 +106,7 @@ def within_bounds(
         ends = fitting.ends_along(witness.direction.theta)
     if ends is None:
         return None
-    rays_matter = not openness(analysis, tomorrow, welfare=False).confined
-    first, second = (fitting.plausible(end, rays_matter) for end in ends)
+    first, second = (fitting.plausible(end, rays_matter=not confined) for end in ends)
     before, after = (tomorrow.solve(tomorrow.scenario.rewards.value(theta)).policy for theta in (first, second))
     rewards = analysis.model.rewards
     change = largest_change(before, after, ~tomorrow.mdp.terminal)
@@ -124,8 +123,8 @@ def _steps(model: Model, reward: Array, exposure: Exposure) -> list[float]:
     showing = _WITNESS_GAP * temperature / exposure.peak
     typical = max(_WITNESS_GAP * temperature, float(np.median(np.abs(reward[pairs]))))
     plausible = _PLAUSIBLE * typical / max(np.abs(model.rewards.change(exposure.direction.theta)[pairs]).max(), TINY)
-    sizes = np.geomspace(plausible, showing, _WITNESS_SIZES) if plausible < showing else [showing]
-    return [float(f"{size:.1g}") for size in sizes]
+    sizes = np.geomspace(plausible, showing, _WITNESS_SIZES) if plausible < showing else np.array([showing])
+    return in_digits(sizes, 1).tolist()
 
 
 def _change_to(analysis: Analysis, tomorrow: Tomorrow, other: Candidate) -> PolicyChange:

@@ -15,7 +15,7 @@ from irlcheck.analysis.samples.maximum_likelihood import (
 )
 from irlcheck.analysis.samples.move_noise import stand_ins, without_doubtful_moves
 from irlcheck.analysis.variants import moved_to
-from irlcheck.arrays import TINY, Array, column_norms
+from irlcheck.arrays import TINY, Array, column_norms, in_digits
 from irlcheck.engine.profiles import Side, profile_side
 from irlcheck.engine.spectrum import Dependencies, reduced_span
 from irlcheck.thresholds import CONFIDENCE
@@ -218,6 +218,6 @@ def _weakest_combination(rows: Array, theta: Array, covariance: Array) -> Weakes
     loadings = np.linalg.eigh(correlation * np.outer(scale, scale))[1][:, -1]
     loadings[np.abs(loadings) < _LEADING * np.abs(loadings).max()] = 0
     weights = loadings * scale / errors
-    weights = np.array([float(f"{weight:.3g}") for weight in weights / weights[np.flatnonzero(weights)[0]]])
+    weights = in_digits(weights / weights[np.flatnonzero(weights)[0]], 3)
     combination = (weights * errors) @ rows
     return Weakest(combination, float(combination @ theta), float(combination @ covariance @ combination) ** 0.5)

@@ -4,7 +4,7 @@ import numpy as np
 
 from irlcheck.analysis import Analysis, once
 from irlcheck.analysis.identifiability.invisible_tables import table_of
-from irlcheck.analysis.samples.maximum_likelihood import maximum_likelihood
+from irlcheck.analysis.samples.maximum_likelihood import Estimate, maximum_likelihood
 from irlcheck.analysis.samples.panel import choice_counts
 from irlcheck.analysis.variants import cells_as_features
 from irlcheck.arrays import Array, any_action
@@ -15,6 +15,11 @@ def with_parameters(analysis: Analysis) -> Analysis:
     """The same analysis, unless its reward is a table. Raises `Unsolved` if that is too large."""
     model = analysis.model
     return analysis if model.features else Analysis(cells_as_features(model))
+
+
+def panel_estimate(analysis: Analysis) -> Estimate:
+    """By maximum likelihood, of the parameters or else of the table's cells."""
+    return maximum_likelihood(with_parameters(analysis))
 
 
 def never_chosen(analysis: Analysis) -> Array:
@@ -33,4 +38,4 @@ def lacks_an_estimate(analysis: Analysis) -> bool:
             return False
         if not table_of(model).tying.joins_pairs:  # such a pair's own reward can fall for ever
             return True
-    return not maximum_likelihood(with_parameters(analysis)).is_finite
+    return not panel_estimate(analysis).is_finite
